@@ -1,0 +1,1 @@
+//! The agent as libnexus.so, for HSA_TOOLS_LIB.

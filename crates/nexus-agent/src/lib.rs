@@ -1,0 +1,1 @@
+//! Records a program's AMD GPU dispatches from inside the HSA runtime.

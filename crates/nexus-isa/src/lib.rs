@@ -1,0 +1,1 @@
+//! Disassembly and analysis of AMD GPU machine code.

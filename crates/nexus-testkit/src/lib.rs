@@ -1,0 +1,1 @@
+//! Compilers, runtimes and reference tools for the tests of nexus.

@@ -1,0 +1,1 @@
+//! Which AMD GPU code ran, and which source line made each instruction.
