@@ -1,0 +1,48 @@
+//! A code object's symbol table, wherever stripping has left one.
+
+use object::read::elf::{SectionHeader, Sym};
+use object::{LittleEndian as LE, SectionIndex, elf};
+
+use super::CodeObject;
+use crate::read::c_string;
+use crate::{Error, Result};
+
+/// The symbol type of a kernel in code object version 2.
+pub(super) const STT_AMDGPU_HSA_KERNEL: elf::SymbolType = elf::SymbolType(10);
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct SymbolTable<'a> {
+    pub symbols: &'a [elf::Sym64<LE>],
+    pub strings: &'a [u8],
+}
+
+impl<'a> SymbolTable<'a> {
+    pub(super) fn name(&self, symbol: &elf::Sym64<LE>) -> Result<&'a [u8]> {
+        c_string(self.strings, symbol.st_name(LE).into())
+            .ok_or_else(|| Error::malformed("a symbol's name is outside the string table"))
+    }
+
+    /// The symbols that stand for a place in the object. Some have 500,000 absolute ones.
+    pub(super) fn placed(&self) -> impl Iterator<Item = &'a elf::Sym64<LE>> + use<'a> {
+        self.symbols.iter().filter(|symbol| !symbol.is_undefined(LE) && !symbol.is_absolute(LE))
+    }
+}
+
+impl<'a> CodeObject<'a> {
+    /// The fullest symbol table there is.
+    pub(super) fn symbol_table(&self) -> Result<SymbolTable<'a>> {
+        let of_type = |kind| self.sections.iter().find(|section| section.sh_type(LE) == kind);
+        match of_type(elf::SHT_SYMTAB).or_else(|| of_type(elf::SHT_DYNSYM)) {
+            Some(section) => Ok(SymbolTable {
+                symbols: section.data_as_array(LE, self.data)?,
+                strings: self.sections.section(section.link(LE))?.data(LE, self.data)?,
+            }),
+            None => self.dynamic_symbols(),
+        }
+    }
+
+    pub(super) fn address_of(&self, symbol: &elf::Sym64<LE>) -> u64 {
+        let section = SectionIndex(symbol.st_shndx(LE).0.into());
+        symbol.st_value(LE).wrapping_add(self.base_of(section))
+    }
+}

@@ -1,0 +1,86 @@
+//! The wrappers around code objects: bundles, offload binaries, host files and archives.
+
+mod bundle;
+mod compressed;
+mod format;
+mod host;
+mod kpack;
+mod offload_binary;
+mod scan;
+mod stream;
+mod write;
+
+use std::ops::Range;
+
+pub use format::Format;
+pub use kpack::KpackReference;
+pub use scan::scan;
+pub use stream::{Inflater, Method, Stream};
+pub use write::{Compression, write_bundle, write_compressed};
+
+use crate::{Error, Target};
+
+/// Everything that [`scan`] found in one file.
+#[derive(Debug, Default)]
+pub struct Contents {
+    /// The containers that hold device code, in file order.
+    pub containers: Vec<Container>,
+    /// What could not be read. One bad container does not hide the others.
+    pub errors: Vec<Error>,
+    /// Whether there is code for NVIDIA's GPUs.
+    pub nvidia: bool,
+    /// Set if the device code was moved out of this file into kpack archives.
+    pub kpack: Option<KpackReference>,
+    /// The files that a thin archive names.
+    pub thin_members: Vec<String>,
+}
+
+/// One bundle or the like. A bare code object is a container of one entry.
+#[derive(Clone, Debug)]
+pub struct Container {
+    /// What kind of container it is.
+    pub format: Format,
+    /// Its bytes in the file.
+    pub range: Range<usize>,
+    /// The member of a static archive, or the key in a kpack archive, that holds it.
+    pub member: Option<String>,
+    /// The section of a host file that holds it.
+    pub section: Option<String>,
+    /// If set, the entries' ranges are in this stream's inflated bytes, not in the file.
+    pub stream: Option<Stream>,
+    /// The device code, by offset. Host entries and other vendors' are left out.
+    pub entries: Vec<Entry>,
+}
+
+/// A code object, or bitcode or SPIR-V in its place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// Its id in a bundle; empty in other containers.
+    pub id: String,
+    /// Its target: from the ELF header where that is at hand, else as the container declares it.
+    pub target: Target,
+    /// Its bytes, in the file or in the container's stream.
+    pub range: Range<usize>,
+}
+
+impl Container {
+    fn new(format: Format, range: Range<usize>, entries: Vec<Entry>) -> Self {
+        Self { format, range, member: None, section: None, stream: None, entries }
+    }
+
+    /// Moves a container that was parsed at offset 0 to `base`.
+    fn shift(&mut self, base: usize) {
+        let shift = |range: &mut Range<usize>| *range = range.start + base..range.end + base;
+        shift(&mut self.range);
+        match &mut self.stream {
+            Some(stream) => shift(&mut stream.payload),
+            None => self.entries.iter_mut().for_each(|entry| shift(&mut entry.range)),
+        }
+    }
+}
+
+impl Entry {
+    fn new(id: String, range: Range<usize>) -> Self {
+        Self { target: Target::from_id(&id).unwrap_or_else(Target::unknown), id, range }
+    }
+}

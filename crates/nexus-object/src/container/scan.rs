@@ -1,0 +1,229 @@
+//! The walk from a file's first byte down to its code objects.
+
+use std::ops::Range;
+
+use memchr::memmem;
+use object::read::archive::ArchiveFile;
+
+use super::bundle::{self, Table};
+use super::format::{BUNDLE_MAGIC, COMPRESSED_MAGIC};
+use super::host::{self, Role};
+use super::{
+    Container, Contents, Entry, Format, KpackReference, compressed, kpack, offload_binary,
+};
+use crate::read::span;
+use crate::{CodeObject, Error, Result, Target, limits};
+
+/// A 64-bit little-endian ELF header with the HSA ABI.
+const HSA_ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01\x40";
+
+/// Finds the device code in `file`, which lies `depth` containers deep.
+///
+/// Only tables are read. Of a compressed bundle, only the table is inflated. Zip files are left
+/// to the caller, since their members need somewhere to go.
+pub fn scan(file: &[u8], depth: usize) -> Contents {
+    let mut scanner = Scanner { file, member: None, section: None, found: Contents::default() };
+    scanner.any(0..file.len(), depth);
+    scanner.found
+}
+
+struct Scanner<'a> {
+    file: &'a [u8],
+    member: Option<String>,
+    section: Option<String>,
+    found: Contents,
+}
+
+impl Scanner<'_> {
+    fn any(&mut self, range: Range<usize>, depth: usize) {
+        let Some(format) = Format::of(&self.file[range.clone()]) else { return };
+        let start = range.start;
+        let outcome = limits::check_nesting(depth).and_then(|()| {
+            match format {
+                Format::CodeObject | Format::Bitcode | Format::Spirv => self.bare(format, range),
+                Format::Bundle | Format::CompressedBundle | Format::OffloadBinary => {
+                    self.sequence(range);
+                }
+                Format::Host => self.host(range),
+                Format::Archive => self.archive(range, depth)?,
+                Format::Kpack => self.kpack(range)?,
+                Format::Nvidia => self.found.nvidia = true,
+                Format::Zip => {}
+            }
+            Ok(())
+        });
+        self.found.errors.extend(outcome.err().map(|error| error.within(start)));
+    }
+
+    fn bare(&mut self, format: Format, range: Range<usize>) {
+        let target = if format == Format::Spirv { Target::spirv() } else { Target::unknown() };
+        let entry = Entry { id: String::new(), target, range: range.clone() };
+        self.add(Container::new(format, range, vec![entry]));
+    }
+
+    fn archive(&mut self, range: Range<usize>, depth: usize) -> Result<()> {
+        for member in ArchiveFile::parse(&self.file[range.clone()])?.members() {
+            let member = member?;
+            let name = String::from_utf8_lossy(member.name()).into_owned();
+            if member.is_thin() {
+                self.found.thin_members.push(name);
+                continue;
+            }
+            let (offset, size) = member.file_range();
+            let inner = span(range.len(), offset, size).ok_or_else(|| {
+                Error::truncated(format_args!("member {name}")).within(offset as usize)
+            })?;
+            let outer = self.member.replace(name);
+            self.any(range.start + inner.start..range.start + inner.end, depth + 1);
+            self.member = outer;
+        }
+        Ok(())
+    }
+
+    fn kpack(&mut self, range: Range<usize>) -> Result<()> {
+        for container in kpack::read(&self.file[range.clone()])? {
+            match container {
+                Ok(mut container) => {
+                    container.shift(range.start);
+                    self.add(container);
+                }
+                Err(error) => self.found.errors.push(error.within(range.start)),
+            }
+        }
+        Ok(())
+    }
+
+    fn host(&mut self, file: Range<usize>) {
+        let (parts, fault) = host::parts(&self.file[file.clone()]);
+        self.found.errors.extend(fault.map(|error| error.within(file.start)));
+        // Sections do not overlap in a sound file; a crafted one must not have us rescan it.
+        let mut budget = file.len();
+        for part in parts {
+            let range = file.start + part.range.start..file.start + part.range.end;
+            let Some(left) = budget.checked_sub(range.len()) else { continue };
+            budget = left;
+            if let (true, Some(name)) = (part.cut_short, &part.section) {
+                let error = Error::truncated(format_args!("section {name}"));
+                self.found.errors.push(error.within(range.start));
+            }
+            self.section = part.section;
+            match part.role {
+                Role::Containers => self.sequence(range),
+                Role::Data => self.embedded(range),
+                Role::Nvidia => self.found.nvidia = true,
+                Role::Entry(id) if bundle::is_amd(&id) && !part.cut_short => {
+                    let entry = Entry::new(id, range.clone());
+                    self.add(Container::new(Format::Host, range, vec![entry]));
+                }
+                Role::Entry(id) => self.found.nvidia |= bundle::is_nvidia(&id),
+                Role::KpackReference => match KpackReference::read(&self.file[range.clone()]) {
+                    Ok(reference) => self.found.kpack = Some(reference),
+                    Err(error) => self.found.errors.push(error.within(range.start)),
+                },
+            }
+        }
+        self.section = None;
+    }
+
+    /// Reads containers that follow one another, stepping by their sizes: a magic number can
+    /// also occur inside a payload. Only after damage is the next one searched for.
+    fn sequence(&mut self, range: Range<usize>) {
+        let mut at = range.start;
+        let mut recovering = false;
+        while let Some(padding) = self.file[at..range.end].iter().position(|&byte| byte != 0) {
+            at += padding;
+            // A section may end in a stray byte, too short to be anything.
+            if range.end - at < 4 {
+                break;
+            }
+            match self.container(at..range.end) {
+                Ok(end) => (at, recovering) = (end, false),
+                Err(error) => {
+                    self.found.errors.extend((!recovering).then(|| error.within(at)));
+                    recovering = true;
+                    let next = (at + 1..range.end).find(|&at| starts_container(&self.file[at..]));
+                    at = next.unwrap_or(range.end);
+                }
+            }
+        }
+    }
+
+    /// Reads the container at the start of `range`, and returns where it ends.
+    fn container(&mut self, range: Range<usize>) -> Result<usize> {
+        let data = &self.file[range.clone()];
+        let mut stream = None;
+        let format = Format::of(data);
+        let (format, table) = match format {
+            Some(format @ Format::Bundle) => (format, bundle::read_table(data, data.len())?),
+            Some(format @ Format::OffloadBinary) => (format, offload_binary::read(data)?),
+            Some(format @ Format::CompressedBundle) => {
+                let header = stream.insert(compressed::read_header(data)?);
+                // The header's size still holds if the payload is damaged.
+                let table = compressed::read_table(data, header)
+                    .unwrap_or_else(|error| Table { cut_short: Some(error), ..Table::default() });
+                (format, Table { end: header.payload.end, ..table })
+            }
+            _ => return Err(Error::malformed("expected a bundle, but found other data")),
+        };
+        let end = table.end.min(data.len());
+        let mut container = Container { stream, ..Container::new(format, 0..end, table.entries) };
+        container.shift(range.start);
+        self.add(container);
+        self.found.nvidia |= table.nvidia;
+        match table.cut_short {
+            Some(error) if format == Format::Bundle => return Err(error),
+            error => self.found.errors.extend(error.map(|error| error.within(range.start))),
+        }
+        Ok(range.start + end)
+    }
+
+    /// Searches ordinary data. What only looks like a container there is no error: every program
+    /// that reads bundles holds their magic number as a constant.
+    fn embedded(&mut self, range: Range<usize>) {
+        let data = &self.file[range.clone()];
+        let magics = [HSA_ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_MAGIC];
+        let mut starts: Vec<_> = magics.iter().flat_map(|m| memmem::find_iter(data, m)).collect();
+        starts.sort_unstable();
+        let errors = self.found.errors.len();
+        let mut done = range.start;
+        for start in starts.into_iter().map(|offset| range.start + offset) {
+            let data = &self.file[start..range.end];
+            if start < done {
+                continue;
+            } else if Format::of(data) != Some(Format::CodeObject) {
+                done = self.container(start..range.end).unwrap_or(done);
+            } else if let Ok(size) = CodeObject::parse(data).map(|object| object.extent()) {
+                done = start + size;
+                self.bare(Format::CodeObject, start..done);
+            }
+        }
+        self.found.errors.truncate(errors);
+    }
+
+    fn add(&mut self, mut container: Container) {
+        if container.entries.is_empty() {
+            return;
+        }
+        if container.stream.is_none() {
+            for entry in &mut container.entries {
+                if let Some(target) = own_target(&self.file[entry.range.clone()], &entry.target) {
+                    entry.target = target;
+                }
+            }
+        }
+        container.member = container.member.or_else(|| self.member.clone());
+        container.section.clone_from(&self.section);
+        self.found.containers.push(container);
+    }
+}
+
+/// The target that an entry's own bytes name. It outranks what its container declares.
+fn own_target(entry: &[u8], declared: &Target) -> Option<Target> {
+    CodeObject::target_in_header(entry)
+        .or_else(|| (!declared.is_known()).then(|| CodeObject::parse(entry).ok()?.target())?)
+}
+
+fn starts_container(data: &[u8]) -> bool {
+    use Format::{Bundle, CompressedBundle, OffloadBinary};
+    matches!(Format::of(data), Some(Bundle | CompressedBundle | OffloadBinary))
+}

@@ -1,0 +1,1 @@
+//! Reducing debug data to line tables.

@@ -1,0 +1,102 @@
+//! The DWARF sections' bytes, of the code object and of its `.dwo` files.
+
+use std::borrow::Cow;
+
+use bytes::Bytes;
+use gimli::{Dwarf, DwarfSections, SectionId};
+
+use super::files::path;
+use super::{Reader, SplitFile};
+use crate::{CodeObject, Result};
+
+/// Sections about variables' places are most of `-g`, and never needed here.
+const UNUSED: [SectionId; 4] =
+    [SectionId::DebugLoc, SectionId::DebugLocLists, SectionId::DebugMacinfo, SectionId::DebugMacro];
+
+pub(super) struct Sections {
+    pub main: DwarfSections<Bytes>,
+    /// With the id of the unit that each one holds.
+    pub split: Vec<(u64, DwarfSections<Bytes>)>,
+    pub missing: Vec<SplitFile>,
+    /// A linker points the entries of the functions that it dropped at address 0, which only in
+    /// a relocatable object is real code.
+    pub zero_is_code: bool,
+}
+
+impl Sections {
+    pub(super) fn load(
+        bytes: &Bytes,
+        find_split: &mut dyn FnMut(&SplitFile) -> Option<Bytes>,
+    ) -> Result<Option<Self>> {
+        let object = CodeObject::parse(bytes)?;
+        if !object.sections().any(|section| section.name == ".debug_line") {
+            return Ok(None);
+        }
+        let main = load(bytes, |id| Some(id.name()))?;
+        let (mut split, mut missing) = (Vec::new(), Vec::new());
+        for file in split_files(&borrow(&main))? {
+            match find_split(&file).and_then(|bytes| file.sections(&bytes)) {
+                Some(sections) => split.push((file.id, sections)),
+                None => missing.push(file),
+            }
+        }
+        Ok(Some(Self { main, split, missing, zero_is_code: object.is_relocatable() }))
+    }
+}
+
+impl SplitFile {
+    /// Whether `bytes` are this very file, from the same compilation.
+    pub fn is(&self, bytes: &Bytes) -> bool {
+        self.sections(bytes).is_some()
+    }
+
+    fn sections(&self, bytes: &Bytes) -> Option<DwarfSections<Bytes>> {
+        let sections = load(bytes, SectionId::dwo_name).ok()?;
+        let mut dwarf = borrow(&sections);
+        dwarf.file_type = gimli::DwarfFileType::Dwo;
+        let header = dwarf.units().next().ok()??;
+        let id = dwarf.unit(header).ok()?.dwo_id?.0;
+        (id == self.id).then_some(sections)
+    }
+}
+
+pub(super) fn borrow(sections: &DwarfSections<Bytes>) -> Dwarf<Reader<'_>> {
+    sections.borrow(|bytes| Reader::new(bytes, gimli::LittleEndian))
+}
+
+fn load(
+    bytes: &Bytes,
+    name: fn(SectionId) -> Option<&'static str>,
+) -> Result<DwarfSections<Bytes>> {
+    let object = CodeObject::parse(bytes)?;
+    DwarfSections::load(|id| {
+        let Some(name) = name(id).filter(|_| !UNUSED.contains(&id)) else {
+            return Ok(Bytes::new());
+        };
+        Ok(match object.debug_section(name)? {
+            Cow::Borrowed(stored) => bytes.slice_ref(stored),
+            Cow::Owned(made) => made.into(),
+        })
+    })
+}
+
+fn split_files(dwarf: &Dwarf<Reader>) -> Result<Vec<SplitFile>> {
+    let mut files = Vec::new();
+    let mut headers = dwarf.units();
+    while let Some(header) = headers.next()? {
+        // From DWARF 5 on the header tells, which saves reading the unit twice.
+        if header.version() >= 5 && !matches!(header.type_(), gimli::UnitType::Skeleton(_)) {
+            continue;
+        }
+        let unit = dwarf.unit(header)?;
+        if let Some((id, name)) = unit.dwo_id.zip(unit.dwo_name()?) {
+            let name = path(dwarf.attr_string(&unit, name)?);
+            files.push(SplitFile {
+                name,
+                directory: unit.comp_dir.map(path).unwrap_or_default(),
+                id: id.0,
+            });
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,150 @@
+//! The compilation units, and which one and which function an address is in.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use gimli::{Dwarf, UnitOffset, UnitRef};
+
+use super::Reader;
+use super::entry::Places;
+use super::files::{FileTable, SourceRecord};
+use super::lines::LineTable;
+use super::sections::{self, Sections};
+use crate::Result;
+
+pub(super) struct Units<'a> {
+    dwarf: Dwarf<Reader<'a>>,
+    pub all: Vec<Unit<'a>>,
+    by_address: AddressMap<usize>,
+    pub files: Vec<SourceRecord>,
+    zero_is_code: bool,
+}
+
+pub(super) struct Unit<'a> {
+    pub main: gimli::Unit<Reader<'a>>,
+    /// Where the entries are, if `main` is only a skeleton.
+    split: Option<Box<(Dwarf<Reader<'a>>, gimli::Unit<Reader<'a>>)>>,
+    file_numbers: Vec<Option<u32>>,
+    lines: OnceLock<Result<LineTable>>,
+    functions: OnceLock<Result<AddressMap<UnitOffset>>>,
+}
+
+impl Unit<'_> {
+    /// The index among all files of one of this unit's file numbers.
+    pub(super) fn file(&self, number: u64) -> Option<u32> {
+        *self.file_numbers.get(usize::try_from(number).ok()?)?
+    }
+}
+
+impl<'a> Units<'a> {
+    pub(super) fn parse(sections: &'a Sections) -> Result<Self> {
+        let dwarf = sections::borrow(&sections.main);
+        let (mut all, mut ranges, mut files) = (Vec::new(), Vec::new(), FileTable::default());
+        let mut headers = dwarf.units();
+        while let Some(header) = headers.next()? {
+            let main = dwarf.unit(header)?;
+            let mut covered = dwarf.unit_ranges(&main)?;
+            while let Some(range) = covered.next()? {
+                ranges.push((range.begin..range.end, all.len()));
+            }
+            all.push(Unit {
+                file_numbers: files.add_unit(main.unit_ref(&dwarf))?,
+                split: split_unit(sections, &dwarf, &main)?,
+                main,
+                lines: OnceLock::new(),
+                functions: OnceLock::new(),
+            });
+        }
+        let by_address = AddressMap::new(ranges, sections.zero_is_code);
+        Ok(Self {
+            dwarf,
+            all,
+            by_address,
+            files: files.records,
+            zero_is_code: sections.zero_is_code,
+        })
+    }
+
+    /// The unit that covers `address`. Assemblers and JITs may give their only unit no ranges.
+    pub(super) fn at(&self, address: u64) -> Option<usize> {
+        self.by_address.get(address).map(|(_, unit)| *unit).or((self.all.len() == 1).then_some(0))
+    }
+
+    /// The part of a unit that holds its entries.
+    pub(super) fn entries(&self, unit: usize) -> UnitRef<'_, Reader<'a>> {
+        match self.all[unit].split.as_deref() {
+            Some((dwarf, split)) => split.unit_ref(dwarf),
+            None => self.all[unit].main.unit_ref(&self.dwarf),
+        }
+    }
+
+    pub(super) fn lines(&self, unit: usize) -> Result<&LineTable> {
+        let unit = &self.all[unit];
+        let table = unit.lines.get_or_init(|| LineTable::parse(&unit.main, self.zero_is_code));
+        table.as_ref().map_err(Clone::clone)
+    }
+
+    /// The entry of the function that covers `address`.
+    pub(super) fn function(&self, unit: usize, address: u64) -> Result<Option<UnitOffset>> {
+        let index = self.all[unit].functions.get_or_init(|| self.index_functions(unit));
+        Ok(index.as_ref().map_err(Clone::clone)?.get(address).map(|(_, entry)| *entry))
+    }
+
+    fn index_functions(&self, unit: usize) -> Result<AddressMap<UnitOffset>> {
+        let unit = self.entries(unit);
+        let mut entries = unit.entries_raw(None)?;
+        let mut functions = Vec::new();
+        while !entries.is_empty() {
+            let offset = entries.next_offset();
+            let Some(abbreviation) = entries.read_abbreviation()? else { continue };
+            if abbreviation.tag() == gimli::DW_TAG_subprogram {
+                let places = Places::read(&mut entries, abbreviation)?;
+                places.for_each_range(unit, |range| functions.push((range, offset)))?;
+            } else {
+                entries.skip_attributes(abbreviation.attributes())?;
+            }
+        }
+        Ok(AddressMap::new(functions, self.zero_is_code))
+    }
+}
+
+type Split<'a> = Option<Box<(Dwarf<Reader<'a>>, gimli::Unit<Reader<'a>>)>>;
+
+fn split_unit<'a>(
+    sections: &'a Sections,
+    parent: &Dwarf<Reader<'a>>,
+    skeleton: &gimli::Unit<Reader<'a>>,
+) -> Result<Split<'a>> {
+    let wanted = skeleton.dwo_id.map(|id| id.0);
+    let Some((_, found)) = sections.split.iter().find(|(id, _)| Some(*id) == wanted) else {
+        return Ok(None);
+    };
+    let mut dwarf = sections::borrow(found);
+    dwarf.make_dwo(parent);
+    let Some(header) = dwarf.units().next()? else { return Ok(None) };
+    let mut unit = dwarf.unit(header)?;
+    unit.copy_relocated_attributes(skeleton);
+    Ok(Some(Box::new((dwarf, unit))))
+}
+
+/// Values by address range, without the ranges of empty and of dropped functions.
+pub(super) struct AddressMap<T>(Vec<(Range<u64>, T)>);
+
+impl<T> AddressMap<T> {
+    pub(super) fn new(mut ranges: Vec<(Range<u64>, T)>, zero_is_code: bool) -> Self {
+        ranges.retain(|(range, _)| !range.is_empty() && (zero_is_code || range.start != 0));
+        ranges.sort_by_key(|(range, _)| range.start);
+        Self(ranges)
+    }
+
+    pub(super) fn get(&self, address: u64) -> Option<&(Range<u64>, T)> {
+        self.starting_at(address).first().filter(|(range, _)| range.contains(&address))
+    }
+
+    /// The range that covers `address`, if there is one, and all later ones.
+    pub(super) fn starting_at(&self, address: u64) -> &[(Range<u64>, T)] {
+        let after = self.0.partition_point(|(range, _)| range.start <= address);
+        let covering = after.checked_sub(1).filter(|&last| self.0[last].0.contains(&address));
+        &self.0[covering.unwrap_or(after)..]
+    }
+}

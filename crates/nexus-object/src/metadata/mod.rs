@@ -1,0 +1,86 @@
+//! A code object's metadata notes, merged and indexed by kernel.
+
+mod kernel;
+mod value;
+mod version_2;
+
+use foldhash::HashMap;
+use serde_json::{Map, Value};
+
+pub use kernel::{Argument, KernelMetadata};
+
+use crate::{CodeObject, Error, Result, Target};
+
+const NT_AMDGPU_METADATA: u32 = 32;
+const NT_AMD_HSA_METADATA: u32 = 10;
+const KERNELS: &str = "amdhsa.kernels";
+
+/// The metadata of one code object. Looking a kernel up costs one hash of its name.
+#[derive(Debug, Default)]
+pub struct Metadata {
+    kernels: Vec<KernelMetadata>,
+    by_symbol: HashMap<Box<str>, usize>,
+    common: Map<String, Value>,
+}
+
+impl Metadata {
+    /// Reads every metadata note. Linking with `-fgpu-rdc` can leave several.
+    pub fn parse(object: &CodeObject) -> Result<Self> {
+        let mut metadata = Self::default();
+        for note in object.notes(b"AMDGPU", NT_AMDGPU_METADATA)? {
+            metadata.merge(note)?;
+        }
+        for note in object.notes(b"AMD", NT_AMD_HSA_METADATA)? {
+            metadata.merge(&version_2::to_message_pack(note)?)?;
+        }
+        Ok(metadata)
+    }
+
+    /// The kernel with this mangled name, given without `.kd`.
+    #[inline]
+    pub fn kernel(&self, symbol: &str) -> Option<&KernelMetadata> {
+        self.by_symbol.get(symbol).map(|&index| &self.kernels[index])
+    }
+
+    /// All the kernels, in the order of the notes.
+    pub fn kernels(&self) -> &[KernelMetadata] {
+        &self.kernels
+    }
+
+    /// Everything but the kernels, such as `amdhsa.version` and `amdhsa.printf`.
+    pub fn common(&self) -> &Map<String, Value> {
+        &self.common
+    }
+
+    pub(crate) fn target(&self) -> Option<Target> {
+        Target::from_id(self.common.get("amdhsa.target")?.as_str()?)
+    }
+
+    fn merge(&mut self, mut note: &[u8]) -> Result<()> {
+        for _ in 0..rmp::decode::read_map_len(&mut note).map_err(damaged)? {
+            let key = value::key_text(&value::read(&mut note)?);
+            if key == KERNELS {
+                for _ in 0..rmp::decode::read_array_len(&mut note).map_err(damaged)? {
+                    let kernel = KernelMetadata::read(&mut note)?;
+                    self.by_symbol
+                        .entry(kernel.symbol.as_str().into())
+                        .or_insert(self.kernels.len());
+                    self.kernels.push(kernel);
+                }
+                continue;
+            }
+            match (value::to_json(&value::read(&mut note)?), self.common.get_mut(&key)) {
+                (Value::Array(more), Some(Value::Array(list))) if key == "amdhsa.printf" => {
+                    list.extend(more);
+                }
+                (value, None) => _ = self.common.insert(key, value),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::malformed(format_args!("damaged metadata note: {cause}"))
+}
