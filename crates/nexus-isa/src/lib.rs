@@ -1,1 +1,27 @@
 //! Disassembly and analysis of AMD GPU machine code.
+//!
+//! Processors are named by strings, such as `gfx90a` or `gfx9-4-generic`.
+//!
+//! ```no_run
+//! use nexus_isa::{DisassemblerOptions, Disassemblers};
+//!
+//! let disassemblers = Disassemblers::new(DisassemblerOptions::from_env());
+//! let code = disassemblers.get("gfx90a", 64)?.disassemble(&[0, 0, 0x81, 0xbf], 0x1000)?;
+//! assert_eq!(code.at(0).text(), "s_endpgm");
+//! # Ok::<(), nexus_isa::Error>(())
+//! ```
+
+mod code;
+mod disassembler;
+mod error;
+mod occupancy;
+mod pc_relative;
+mod processor;
+mod syntax;
+
+pub use code::{Code, Encoding, Instruction};
+pub use disassembler::{Disassembler, DisassemblerOptions, Disassemblers, Library, Work};
+pub use error::{Error, Result};
+pub use occupancy::{Gain, Limit, Occupancy, Usage, WorkgroupSize};
+pub use pc_relative::PcRelative;
+pub use processor::{AgprFile, Processor};

@@ -1,0 +1,216 @@
+//! Disassembled code.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::disassembler::Window;
+use crate::syntax;
+
+/// What is known about one distinct encoding. Every instruction with those bytes shares it.
+pub(crate) struct Decoded {
+    pub text: Box<str>,
+    /// The instruction's bytes. For a word that is no instruction, also the bytes after it,
+    /// since others there might have made it one.
+    pub window: Window,
+    pub size: u8,
+    /// From the end of a branch or call to its target, in bytes.
+    pub displacement: Option<i32>,
+}
+
+impl Decoded {
+    pub fn instruction(bytes: &[u8], text: Box<str>) -> Self {
+        let displacement = displacement(bytes, &text);
+        Self { text, window: Window::new(bytes), size: bytes.len() as u8, displacement }
+    }
+
+    /// Stands for the first word of a window that holds no instruction, as llvm-objdump prints it.
+    pub fn data(window: Window) -> Self {
+        let (text, size) = match window.bytes().first_chunk() {
+            Some(&word) => (format!(".long {:#010x}", u32::from_le_bytes(word)), 4),
+            None => {
+                let bytes: Vec<_> =
+                    window.bytes().iter().map(|byte| format!("{byte:#04x}")).collect();
+                (format!(".byte {}", bytes.join(", ")), bytes.len() as u8)
+            }
+        };
+        Self { text: text.into(), window, size, displacement: None }
+    }
+
+    pub fn is_data(&self) -> bool {
+        self.text.starts_with('.')
+    }
+}
+
+fn displacement(bytes: &[u8], text: &str) -> Option<i32> {
+    if !text.starts_with("s_") {
+        return None;
+    }
+    match syntax::split_mnemonic(text) {
+        ("s_add_pc_i64", operand) => syntax::integer(operand).map(|bytes| bytes as i32),
+        ("s_cbranch_g_fork" | "s_cbranch_join", _) => None,
+        (mnemonic, _) => ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_"]
+            .iter()
+            .any(|prefix| mnemonic.starts_with(prefix))
+            .then(|| bytes.first_chunk().map(|&words| i32::from(i16::from_le_bytes(words)) * 4))?,
+    }
+}
+
+/// The encodings that one disassembler has seen. It only grows, so reading takes no lock.
+pub(crate) type Table = boxcar::Vec<Decoded>;
+
+/// One instruction of a [`Code`]: where it is, and its entry in the [`Table`].
+#[derive(Clone, Copy)]
+pub(crate) struct Slot {
+    pub offset: u32,
+    pub entry: u32,
+}
+
+/// The instructions of one function, in address order. It takes eight bytes for each.
+#[derive(Clone)]
+pub struct Code {
+    pub(crate) table: Arc<Table>,
+    pub(crate) slots: Vec<Slot>,
+    pub(crate) address: u64,
+}
+
+impl Code {
+    /// The address of the first instruction.
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    /// The number of instructions.
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Whether there are no instructions.
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    /// The instruction at an index.
+    ///
+    /// # Panics
+    /// If the index is out of range.
+    #[inline]
+    pub fn at(&self, index: usize) -> Instruction<'_> {
+        self.instruction(self.slots[index])
+    }
+
+    /// The instruction at an index, if there is one.
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Instruction<'_>> {
+        self.slots.get(index).map(|&slot| self.instruction(slot))
+    }
+
+    /// Every instruction.
+    #[inline]
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Instruction<'_>> + ExactSizeIterator {
+        self.slots.iter().map(|&slot| self.instruction(slot))
+    }
+
+    /// The index of the instruction that starts at an address.
+    pub fn index_of(&self, address: u64) -> Option<usize> {
+        let offset = u32::try_from(address.wrapping_sub(self.address)).ok()?;
+        self.slots.binary_search_by_key(&offset, |slot| slot.offset).ok()
+    }
+
+    #[inline]
+    fn instruction(&self, slot: Slot) -> Instruction<'_> {
+        Instruction {
+            address: self.address.wrapping_add(slot.offset.into()),
+            decoded: &self.table[slot.entry as usize],
+        }
+    }
+}
+
+impl fmt::Debug for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// One instruction, or one word that is no instruction.
+#[derive(Clone, Copy)]
+pub struct Instruction<'a> {
+    address: u64,
+    decoded: &'a Decoded,
+}
+
+impl<'a> Instruction<'a> {
+    /// Where it starts.
+    #[inline]
+    pub fn address(self) -> u64 {
+        self.address
+    }
+
+    /// Its size in bytes.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.decoded.size.into()
+    }
+
+    /// Its encoding.
+    #[inline]
+    pub fn bytes(self) -> &'a [u8] {
+        &self.decoded.window.bytes()[..self.size()]
+    }
+
+    /// The disassembler's text, with numeric branch operands. It is always printable ASCII.
+    #[inline]
+    pub fn text(self) -> &'a str {
+        &self.decoded.text
+    }
+
+    /// The first word of the text.
+    pub fn mnemonic(self) -> &'a str {
+        syntax::split_mnemonic(self.text()).0
+    }
+
+    /// Where a relative branch or call goes.
+    #[inline]
+    pub fn branch_target(self) -> Option<u64> {
+        Some(self.end().wrapping_add_signed(self.decoded.displacement?.into()))
+    }
+
+    /// The address after it.
+    #[inline]
+    pub fn end(self) -> u64 {
+        self.address.wrapping_add(self.decoded.size.into())
+    }
+}
+
+impl fmt::Debug for Instruction<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:#x}: {}", self.address, self.text())
+    }
+}
+
+/// An encoding and its text, as a capture stores them.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Encoding {
+    /// The instruction's bytes; for a `.long`, up to 16 more that follow it.
+    pub bytes: Vec<u8>,
+    /// The disassembler's text.
+    pub text: String,
+}
+
+impl Encoding {
+    /// The distinct encodings in some code for one processor and wave size, sorted by their bytes.
+    /// [`Disassembler::seed`](crate::Disassembler::seed) takes them back.
+    pub fn distinct<'a>(codes: impl IntoIterator<Item = &'a Code>) -> Vec<Encoding> {
+        let mut texts = foldhash::HashMap::default();
+        for Instruction { decoded, .. } in codes.into_iter().flat_map(Code::iter) {
+            texts.entry(decoded.window).or_insert(&*decoded.text);
+        }
+        let mut encodings: Vec<_> = texts
+            .into_iter()
+            .map(|(window, text)| Encoding { bytes: window.bytes().to_vec(), text: text.into() })
+            .collect();
+        encodings.sort_unstable();
+        encodings
+    }
+}

@@ -1,0 +1,128 @@
+//! Finds the entry for the instruction at the start of some bytes.
+
+use foldhash::HashMap;
+
+use super::sizes::Formats;
+use super::window::Window;
+use crate::code::{Decoded, Slot, Table};
+
+/// An index into a [`Table`], by encoding.
+pub(super) struct Memo {
+    formats: Formats,
+    /// Instructions of one or two words whose size was predicted: nearly all.
+    short: HashMap<u64, u32>,
+    /// Longer instructions by their bytes, and whatever was mispredicted by its whole window.
+    other: HashMap<Window, Found>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Found {
+    entry: u32,
+    size: u8,
+}
+
+impl Found {
+    pub fn size(self) -> usize {
+        self.size.into()
+    }
+}
+
+/// The entry of a slot whose encoding has not been decoded yet.
+const MISSING: u32 = u32::MAX;
+
+/// The first two words, padded with zeros.
+#[inline]
+fn head(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(&head) => u64::from_le_bytes(head),
+        None => bytes.iter().rev().fold(0, |head, &byte| head << 8 | u64::from(byte)),
+    }
+}
+
+#[inline]
+fn short_key(head: u64, size: usize) -> u64 {
+    if size == 4 { head & 0xffff_ffff } else { head }
+}
+
+impl Memo {
+    pub fn new(formats: Formats) -> Self {
+        Self { formats, short: HashMap::default(), other: HashMap::default() }
+    }
+
+    #[inline]
+    pub fn predicted_size(&self, bytes: &[u8]) -> usize {
+        let head = head(bytes);
+        self.formats.size(head as u32, (head >> 32) as u32)
+    }
+
+    #[inline]
+    pub fn find(&self, bytes: &[u8]) -> Option<Found> {
+        let size = self.predicted_size(bytes);
+        if size <= bytes.len().min(8)
+            && let Some(&entry) = self.short.get(&short_key(head(bytes), size))
+        {
+            return Some(Found { entry, size: size as u8 });
+        }
+        self.find_other(bytes, size)
+    }
+
+    fn find_other(&self, bytes: &[u8], size: usize) -> Option<Found> {
+        if size > 8
+            && let Some(encoding) = bytes.get(..size)
+            && let Some(&found) = self.other.get(&Window::new(encoding))
+            && found.size() == size
+        {
+            return Some(found);
+        }
+        self.other.get(&Window::new(bytes)).copied()
+    }
+
+    /// Records what starts `window`.
+    pub fn insert(&mut self, window: Window, decoded: Decoded, table: &Table) {
+        let (bytes, size) = (window.bytes(), decoded.size);
+        let predicted = !decoded.is_data() && self.predicted_size(bytes) == usize::from(size);
+        let key = if predicted { decoded.window } else { window };
+        let add = || table.push(decoded) as u32;
+        if predicted && size <= 8 {
+            self.short.entry(short_key(head(bytes), size.into())).or_insert_with(add);
+        } else {
+            self.other.entry(key).or_insert_with(|| Found { entry: add(), size });
+        }
+    }
+
+    /// Steps through `code` from the offset `start`. It steps over an unknown encoding by its
+    /// predicted size, and adds the index of its slot to `gaps`.
+    pub fn walk(&self, code: &[u8], start: usize, slots: &mut Vec<Slot>, gaps: &mut Vec<usize>) {
+        let mut offset = start;
+        while offset < code.len() {
+            let rest = &code[offset..];
+            let (entry, size) = match self.find(rest) {
+                Some(found) => (found.entry, found.size()),
+                None => {
+                    gaps.push(slots.len());
+                    (MISSING, self.predicted_size(rest))
+                }
+            };
+            slots.push(Slot { offset: offset as u32, entry });
+            offset += size;
+        }
+    }
+
+    /// Fills the gaps of a walk with what has been decoded since. If one is still unknown or had
+    /// another size, the walk went astray, and is done again from there.
+    pub fn fill(&self, code: &[u8], slots: &mut Vec<Slot>, gaps: &mut Vec<usize>) {
+        for index in std::mem::take(gaps) {
+            let offset = slots[index].offset as usize;
+            let end = slots.get(index + 1).map_or(code.len(), |next| next.offset as usize);
+            match self.find(&code[offset..]) {
+                Some(found) if offset + found.size() == end => {
+                    slots[index].entry = found.entry;
+                }
+                _ => {
+                    slots.truncate(index);
+                    return self.walk(code, offset, slots, gaps);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The workers that have loaded one library.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Condvar, LazyLock, Mutex};
+use std::thread;
+
+use super::window::Window;
+use super::worker::{Mode, Worker};
+use super::{Counters, Library, unpoisoned};
+use crate::code::Decoded;
+use crate::error::{Error, Result};
+
+/// One for each core, within reason: each holds its own relocated copy of the library.
+static MOST_WORKERS: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(16));
+
+/// Decoding this many windows takes about as long as loading a library.
+const WORTH_A_WORKER: usize = 16_384;
+
+/// Keeps a request and its answers to a few megabytes.
+const LARGEST_BATCH: usize = 65_536;
+
+/// Real code never crashes the library, and each crash costs a new worker.
+const MOST_CRASHES: usize = 100;
+
+/// `s_nop 0`, the same on every processor.
+const PROBE: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
+
+pub(super) struct Pool {
+    path: PathBuf,
+    counters: Arc<Counters>,
+    state: Mutex<State>,
+    returned: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    idle: Vec<Worker>,
+    lent: usize,
+    description: String,
+}
+
+/// Why there is no worker.
+pub(super) enum Unusable {
+    /// No process could be started, with any library.
+    Process(Error),
+    /// This library does not load.
+    Library(String),
+}
+
+impl Pool {
+    pub fn new(path: PathBuf, counters: Arc<Counters>) -> Self {
+        Self { path, counters, state: Mutex::default(), returned: Condvar::new() }
+    }
+
+    pub fn library(&self) -> Library {
+        let description = unpoisoned(self.state.lock()).description.clone();
+        Library { path: self.path.clone(), description }
+    }
+
+    /// Whether the library decodes this processor. Some versions say no by ending the process.
+    pub fn knows(&self, mode: &Mode) -> std::result::Result<bool, Unusable> {
+        let mut answers = Vec::new();
+        // The second try is in case an idle worker had been killed.
+        for _ in 0..2 {
+            if let Some(known) = self.request(mode, &[Window::new(&PROBE)], false, &mut answers)? {
+                return Ok(known && answers.iter().all(|answer| &*answer.text == "s_nop 0"));
+            }
+        }
+        Ok(false)
+    }
+
+    /// What starts each window. A window that crashes the library is taken for data.
+    pub fn decode(&self, mode: &Mode, windows: &[Window]) -> Result<Vec<Decoded>> {
+        let workers = (windows.len() / WORTH_A_WORKER).min(*MOST_WORKERS);
+        if workers < 2 {
+            return self.decode_here(mode, windows);
+        }
+        thread::scope(|scope| {
+            let shares: Vec<_> = windows
+                .chunks(windows.len().div_ceil(workers))
+                .map(|share| scope.spawn(move || self.decode_here(mode, share)))
+                .collect();
+            let mut answers = Vec::with_capacity(windows.len());
+            for share in shares {
+                answers.extend(share.join().unwrap_or_else(|p| std::panic::resume_unwind(p))?);
+            }
+            Ok(answers)
+        })
+    }
+
+    fn decode_here(&self, mode: &Mode, windows: &[Window]) -> Result<Vec<Decoded>> {
+        let mut answers = Vec::with_capacity(windows.len());
+        let (mut one_by_one, mut crashes) = (false, 0);
+        while answers.len() < windows.len() {
+            let batch = &windows[answers.len()..windows.len().min(answers.len() + LARGEST_BATCH)];
+            match self.request(mode, batch, one_by_one, &mut answers) {
+                Ok(Some(true)) => {}
+                Ok(None) if !one_by_one => one_by_one = true,
+                Ok(None) if crashes == MOST_CRASHES => {
+                    return Err(Error::NotCode { processor: mode.processor.clone(), crashes });
+                }
+                Ok(None) => {
+                    crashes += 1;
+                    answers.extend(windows.get(answers.len()).copied().map(Decoded::data));
+                }
+                Ok(Some(false)) => return Err(self.changed("it no longer knows the processor")),
+                Err(Unusable::Library(reason)) => return Err(self.changed(&reason)),
+                Err(Unusable::Process(error)) => return Err(error),
+            }
+        }
+        Ok(answers)
+    }
+
+    fn changed(&self, reason: &str) -> Error {
+        Error::Worker(format!("{}: {reason}", self.path.display()))
+    }
+
+    /// Sends one request to a free worker. `None` means that the worker died.
+    fn request(
+        &self,
+        mode: &Mode,
+        windows: &[Window],
+        one_by_one: bool,
+        answers: &mut Vec<Decoded>,
+    ) -> std::result::Result<Option<bool>, Unusable> {
+        let outcome = self.borrow().map_or_else(|| self.start(), Ok).map(|mut worker| {
+            let known = worker.decode(mode, windows, one_by_one, answers).ok()?;
+            Some((known, worker))
+        });
+        let mut state = unpoisoned(self.state.lock());
+        state.lent -= 1;
+        self.returned.notify_one();
+        let Some((known, worker)) = outcome? else {
+            // Whatever killed this one from outside may have killed them all.
+            state.idle.clear();
+            return Ok(None);
+        };
+        state.idle.push(worker);
+        Ok(Some(known))
+    }
+
+    /// Waits for a place in the pool, and takes an idle worker if there is one.
+    fn borrow(&self) -> Option<Worker> {
+        let state = unpoisoned(self.state.lock());
+        let mut state = unpoisoned(self.returned.wait_while(state, |s| s.lent >= *MOST_WORKERS));
+        state.lent += 1;
+        std::iter::from_fn(|| state.idle.pop()).find(Worker::is_ours)
+    }
+
+    fn start(&self) -> std::result::Result<Worker, Unusable> {
+        let mut worker = Worker::start(&self.path)
+            .map_err(|error| Unusable::Process(Error::Worker(error.to_string())))?;
+        let description = worker.loaded().map_err(Unusable::Library)?;
+        self.counters.libraries_loaded.fetch_add(1, Relaxed);
+        unpoisoned(self.state.lock()).description = description;
+        Ok(worker)
+    }
+}

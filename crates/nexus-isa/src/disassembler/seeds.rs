@@ -1,0 +1,39 @@
+//! Text that was decoded earlier, perhaps on another machine.
+
+use foldhash::HashMap;
+
+use super::is_printable;
+use super::protocol::WINDOW;
+use super::window::Window;
+use crate::code::{Decoded, Encoding};
+
+#[derive(Default)]
+pub(super) struct Seeds(HashMap<Window, Box<str>>);
+
+impl Seeds {
+    /// Keeps the encodings that are well formed: a capture may have been damaged.
+    pub fn extend(&mut self, encodings: impl IntoIterator<Item = Encoding>) {
+        for Encoding { bytes, text } in encodings {
+            if (1..=WINDOW).contains(&bytes.len()) && is_printable(text.as_bytes()) {
+                self.0.entry(Window::new(&bytes)).or_insert(text.into());
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// What starts `window`. Seeds do not depend on predicted sizes, so old captures stay valid.
+    pub fn decode(&self, window: Window) -> Option<Decoded> {
+        let is_data = |text: &str| text.starts_with('.');
+        if self.0.get(&window).is_some_and(|text| is_data(text)) {
+            return Some(Decoded::data(window));
+        }
+        (1..=window.bytes().len() / 4).rev().find_map(|words| {
+            let bytes = &window.bytes()[..4 * words];
+            let text = self.0.get(&Window::new(bytes)).filter(|text| !is_data(text))?;
+            Some(Decoded::instruction(bytes, text.clone()))
+        })
+    }
+}

@@ -1,0 +1,26 @@
+//! A short run of code, as a key.
+
+use super::protocol::WINDOW;
+
+/// Up to one longest instruction's worth of bytes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Window {
+    padded: [u8; WINDOW],
+    length: u8,
+}
+
+impl Window {
+    /// Takes as much from the start of `bytes` as fits.
+    #[inline]
+    pub fn new(bytes: &[u8]) -> Self {
+        let length = bytes.len().min(WINDOW);
+        let mut padded = [0; WINDOW];
+        padded[..length].copy_from_slice(&bytes[..length]);
+        Self { padded, length: length as u8 }
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        &self.padded[..self.length.into()]
+    }
+}

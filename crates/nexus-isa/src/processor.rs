@@ -1,0 +1,150 @@
+//! The table of processors.
+
+use serde::Serialize;
+
+/// Where a processor keeps the accumulation registers of its matrix instructions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AgprFile {
+    /// It has none.
+    Absent,
+    /// In a file of their own, as large as that of the VGPRs.
+    Separate,
+    /// In one pool with the VGPRs, after them.
+    Unified,
+}
+
+/// The resources of one kind of GPU, or of the least one that a generic target covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Processor {
+    /// LLVM's name for it.
+    pub name: &'static str,
+    /// AMD's name for its architecture, such as `CDNA 2`.
+    pub architecture: &'static str,
+    /// Lanes in a wave, unless a kernel asks otherwise.
+    pub default_wave_size: u32,
+    /// The most waves that a SIMD holds.
+    pub max_waves_per_simd: u32,
+    /// SIMDs in a compute unit.
+    pub simds_per_cu: u32,
+    /// Whether a workgroup may spread over a pair of compute units, a workgroup processor.
+    pub has_wgp_mode: bool,
+    /// Bytes of LDS in a compute unit, which is also the most that one workgroup may use.
+    pub lds_bytes: u32,
+    /// The step, in bytes, in which LDS is given to a workgroup.
+    pub lds_granule: u32,
+    /// VGPRs in a SIMD, at the default wave size.
+    pub vgpr_pool: u32,
+    /// The step in which VGPRs are given to a wave, at the default wave size.
+    pub vgpr_granule: u32,
+    /// Where the AGPRs are.
+    pub agprs: AgprFile,
+}
+
+const KIB: u32 = 1024;
+
+const GCN5: Processor = Processor {
+    name: "",
+    architecture: "GCN 5",
+    default_wave_size: 64,
+    max_waves_per_simd: 10,
+    simds_per_cu: 4,
+    has_wgp_mode: false,
+    lds_bytes: 64 * KIB,
+    lds_granule: 512,
+    vgpr_pool: 256,
+    vgpr_granule: 4,
+    agprs: AgprFile::Absent,
+};
+const GCN3: Processor = Processor { architecture: "GCN 3", ..GCN5 };
+const CDNA1: Processor = Processor { architecture: "CDNA", agprs: AgprFile::Separate, ..GCN5 };
+const CDNA2: Processor = Processor {
+    architecture: "CDNA 2",
+    max_waves_per_simd: 8,
+    vgpr_pool: 512,
+    vgpr_granule: 8,
+    agprs: AgprFile::Unified,
+    ..GCN5
+};
+const CDNA3: Processor = Processor { architecture: "CDNA 3", ..CDNA2 };
+const CDNA4: Processor =
+    Processor { architecture: "CDNA 4", lds_bytes: 160 * KIB, lds_granule: 1280, ..CDNA2 };
+const RDNA1: Processor = Processor {
+    architecture: "RDNA",
+    default_wave_size: 32,
+    max_waves_per_simd: 20,
+    simds_per_cu: 2,
+    has_wgp_mode: true,
+    vgpr_pool: 1024,
+    vgpr_granule: 8,
+    ..GCN5
+};
+const RDNA2: Processor =
+    Processor { architecture: "RDNA 2", max_waves_per_simd: 16, vgpr_granule: 16, ..RDNA1 };
+const RDNA3: Processor = Processor { architecture: "RDNA 3", ..RDNA2 };
+const RDNA3_5: Processor = Processor { architecture: "RDNA 3.5", ..RDNA2 };
+const RDNA4: Processor = Processor { architecture: "RDNA 4", ..RDNA2 };
+const GFX12_5: Processor = Processor {
+    architecture: "GFX 12.5",
+    simds_per_cu: 4,
+    has_wgp_mode: false,
+    lds_bytes: 320 * KIB,
+    lds_granule: 2048,
+    ..RDNA2
+};
+
+const fn with_large_vgpr_file(processor: Processor) -> Processor {
+    Processor { vgpr_pool: 1536, vgpr_granule: 24, ..processor }
+}
+
+const FAMILIES: &[(Processor, &[&str])] = &[
+    (GCN3, &["gfx801", "gfx802", "gfx803", "gfx805", "gfx810"]),
+    (GCN5, &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c", "gfx9-generic"]),
+    (CDNA1, &["gfx908"]),
+    (CDNA2, &["gfx90a"]),
+    (CDNA3, &["gfx940", "gfx941", "gfx942", "gfx9-4-generic"]),
+    (CDNA4, &["gfx950"]),
+    (RDNA1, &["gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx10-1-generic"]),
+    (RDNA2, &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    (RDNA2, &["gfx10-3-generic"]),
+    (with_large_vgpr_file(RDNA3), &["gfx1100", "gfx1101"]),
+    (RDNA3, &["gfx1102", "gfx1103", "gfx11-generic"]),
+    (RDNA3_5, &["gfx1150", "gfx1152", "gfx1153"]),
+    (with_large_vgpr_file(RDNA3_5), &["gfx1151"]),
+    (with_large_vgpr_file(RDNA4), &["gfx1200", "gfx1201", "gfx12-generic"]),
+    (GFX12_5, &["gfx1250", "gfx1251"]),
+];
+
+impl Processor {
+    /// Every processor in the table.
+    pub fn all() -> impl Iterator<Item = Processor> {
+        FAMILIES.iter().flat_map(|(family, names)| {
+            names.iter().map(move |&name| Processor { name, ..*family })
+        })
+    }
+
+    /// Looks a processor up. Features after the name, as in `gfx90a:xnack-`, are ignored.
+    pub fn named(name: &str) -> Option<Processor> {
+        let name = without_features(name);
+        Self::all().find(|processor| processor.name == name)
+    }
+}
+
+pub(crate) fn without_features(target: &str) -> &str {
+    target.split(':').next().unwrap_or(target)
+}
+
+/// The major version in a name: 9 for `gfx90a` and `gfx9-4-generic`, 12 for `gfx1250`.
+/// It works for processors that are newer than the table too.
+pub(crate) fn generation(name: &str) -> Option<u32> {
+    let version = name.strip_prefix("gfx")?;
+    if name.len() > 32 || !version.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+    {
+        return None;
+    }
+    match version.split_once('-') {
+        Some((major, _)) => major.parse().ok(),
+        None => version[..version.len().checked_sub(2)?].parse().ok(),
+    }
+}
