@@ -96,7 +96,7 @@ fn answer(
             socket.write_all(&std::mem::take(&mut message))?;
         }
         printed.clear();
-        answers.push(decoder(window, &mut printed) as u8);
+        answers.push(decode(decoder, window, &mut printed) as u8);
         // What follows a semicolon is a remark, such as a warning about alignment.
         let text = printed.split(|&byte| byte == b';').next().unwrap_or_default().trim_ascii();
         answers.extend((text.len() as u16).to_le_bytes());
@@ -108,6 +108,21 @@ fn answer(
     }
     system::set_alarm(0);
     socket.write_all(&message)
+}
+
+/// The long form of `v_cmpx` ignores its destination field, which older compilers left 0. LLVM 22
+/// refuses such code through its C interface, though not in llvm-objdump, unless it names `exec`.
+fn decode(decoder: &mut Decoder, window: &[u8], text: &mut Vec<u8>) -> usize {
+    const LONG_COMPARISON: u8 = 0xd4;
+    const EXEC: u8 = 0x7e;
+    match (decoder(window, text), window) {
+        (0, [_, _, _, LONG_COMPARISON, ..]) => {
+            text.clear();
+            let size = decoder(&[&[EXEC], &window[1..]].concat(), text);
+            if text.trim_ascii_start().starts_with(b"v_cmpx") { size } else { 0 }
+        }
+        (size, _) => size,
+    }
 }
 
 fn send_status(mut socket: &UnixStream, status: u8, text: &str) -> io::Result<()> {
