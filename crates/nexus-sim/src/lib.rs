@@ -1,1 +1,18 @@
-//! A simulated amdgpu kernel driver, for running ROCm with no GPU.
+//! A simulated amdgpu kernel driver, on which the unmodified ROCr and HIP runtimes find a GPU.
+//!
+//! Save [`LIBRARY`] to a file, name it in `LD_PRELOAD`, and add [`Config::environment`]. Packets
+//! on the GPU's queues are then completed in order, but no GPU instruction runs: only the
+//! runtimes' own copies and fills have an effect. Linking this crate interposes nothing.
+
+mod config;
+// These two are reachable only through the symbols that the preload library exports.
+#[cfg_attr(not(nexus_embedded), allow(dead_code))]
+mod driver;
+#[cfg_attr(not(nexus_embedded), allow(dead_code))]
+mod preload;
+
+pub use config::{Chip, Config, ConfigError};
+
+/// The preload library, an ELF shared object.
+#[cfg(not(nexus_embedded))]
+pub static LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libnexus-sim.so"));

@@ -1,0 +1,188 @@
+//! The requests of `/dev/kfd`, as `<linux/kfd_ioctl.h>` lays them out.
+#![allow(unsafe_code)]
+
+use std::slice;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use super::errno::{EINVAL, EPERM};
+use super::memory::Allocation;
+use super::packet::Ring;
+use super::{Driver, FIRST_GPU_ID, Fields, lock, os};
+
+const GET_VERSION: u8 = 0x01;
+const CREATE_QUEUE: u8 = 0x02;
+const DESTROY_QUEUE: u8 = 0x03;
+const SET_MEMORY_POLICY: u8 = 0x04;
+const GET_CLOCK_COUNTERS: u8 = 0x05;
+const UPDATE_QUEUE: u8 = 0x07;
+const CREATE_EVENT: u8 = 0x08;
+const DESTROY_EVENT: u8 = 0x09;
+const SET_EVENT: u8 = 0x0a;
+const RESET_EVENT: u8 = 0x0b;
+const WAIT_EVENTS: u8 = 0x0c;
+const SET_SCRATCH_BACKING_VA: u8 = 0x11;
+const GET_TILE_CONFIG: u8 = 0x12;
+const SET_TRAP_HANDLER: u8 = 0x13;
+const GET_PROCESS_APERTURES_NEW: u8 = 0x14;
+const ACQUIRE_VM: u8 = 0x15;
+const ALLOC_MEMORY_OF_GPU: u8 = 0x16;
+const FREE_MEMORY_OF_GPU: u8 = 0x17;
+const MAP_MEMORY_TO_GPU: u8 = 0x18;
+const UNMAP_MEMORY_FROM_GPU: u8 = 0x19;
+const SET_CU_MASK: u8 = 0x1a;
+const ALLOC_QUEUE_GWS: u8 = 0x1e;
+const SET_XNACK_MODE: u8 = 0x21;
+const AVAILABLE_MEMORY: u8 = 0x23;
+
+impl Driver {
+    /// Answers request `number` in place, or gives an `errno`. Only the number identifies a
+    /// request, because arguments grow from release to release.
+    ///
+    /// # Safety
+    /// The addresses in `args` must be valid as the kernel's interface demands.
+    pub unsafe fn ioctl(&'static self, number: u8, args: &mut [u8]) -> Result<(), i32> {
+        match number {
+            // Later minor versions switch on event ages and the debugger's interface.
+            GET_VERSION => put(args, 0, [1, 11].map(u32::to_le_bytes)),
+            GET_CLOCK_COUNTERS => {
+                let now = os::now();
+                put(args, 0, [now, now, now, 1_000_000_000].map(u64::to_le_bytes))
+            }
+            // SAFETY: The caller vouches for the addresses.
+            CREATE_QUEUE => unsafe { self.create_queue(args) },
+            DESTROY_QUEUE => self.remove_queue(args.u32_at(0)),
+            CREATE_EVENT => self.create_event(args),
+            DESTROY_EVENT => self.events.destroy(args.u32_at(0)),
+            SET_EVENT => self.events.set(args.u32_at(0)),
+            RESET_EVENT => self.events.reset(args.u32_at(0)),
+            // SAFETY: As above.
+            WAIT_EVENTS => unsafe { self.wait_events(args) },
+            // SAFETY: As above.
+            GET_PROCESS_APERTURES_NEW => unsafe { self.apertures(args) },
+            // SAFETY: As above.
+            ALLOC_MEMORY_OF_GPU => unsafe { self.allocate(args) },
+            FREE_MEMORY_OF_GPU => {
+                lock(&self.memory).remove(args.u64_at(0));
+                Ok(())
+            }
+            MAP_MEMORY_TO_GPU | UNMAP_MEMORY_FROM_GPU => {
+                let gpus_asked_for = args.u32_at(16);
+                put(args, 20, [gpus_asked_for.to_le_bytes()])
+            }
+            AVAILABLE_MEMORY => {
+                let used = lock(&self.memory).used_on(self.gpu_index(args.u32_at(8))?);
+                put(args, 0, [os::memory_bytes().saturating_sub(used).to_le_bytes()])
+            }
+            SET_XNACK_MODE => self.set_xnack_mode(args),
+            SET_MEMORY_POLICY
+            | UPDATE_QUEUE
+            | SET_SCRATCH_BACKING_VA
+            | GET_TILE_CONFIG
+            | SET_TRAP_HANDLER
+            | ACQUIRE_VM
+            | SET_CU_MASK
+            | ALLOC_QUEUE_GWS => Ok(()),
+            _ => Err(EINVAL),
+        }
+    }
+
+    unsafe fn create_queue(&'static self, args: &mut [u8]) -> Result<(), i32> {
+        const COMPUTE_AQL: u32 = 2;
+        if args.u32_at(40) != COMPUTE_AQL {
+            return Err(EINVAL);
+        }
+        let (packets, write_index, read_index) = (args.u64_at(0), args.u64_at(8), args.u64_at(16));
+        // SAFETY: The runtime keeps a queue's memory until it has destroyed the queue.
+        let ring = unsafe { Ring::new(packets, args.u32_at(32), write_index, read_index) };
+        let id = self.add_queue(ring.ok_or(EINVAL)?, self.gpu_index(args.u32_at(36))?)?;
+        let doorbell_offset = u64::from(id) * 8;
+        put(args, 24, [doorbell_offset.to_le_bytes()])?;
+        put(args, 52, [id.to_le_bytes()])
+    }
+
+    fn create_event(&self, args: &mut [u8]) -> Result<(), i32> {
+        let id = self.events.create(args.u32_at(16) != 0)?.to_le_bytes();
+        // With a page offset of 0, signals would get no mailbox and so no interrupt.
+        put(args, 0, [1u64.to_le_bytes()])?;
+        put(args, 8, [id])?;
+        put(args, 24, [id, id])
+    }
+
+    unsafe fn wait_events(&self, args: &mut [u8]) -> Result<(), i32> {
+        // SAFETY: The request points to this many entries.
+        let entries = unsafe { array::<48>(args.u64_at(0), args.u32_at(8)) };
+        let ids: Vec<_> = entries.iter().map(|entry| entry.u32_at(40)).collect();
+        let timeout = match args.u32_at(16) {
+            u32::MAX => Duration::MAX,
+            milliseconds => Duration::from_millis(milliseconds.into()),
+        };
+        self.queues.wake();
+        let timed_out = !self.events.wait(&ids, args.u32_at(12) != 0, timeout)?;
+        put(args, 20, [u32::from(timed_out).to_le_bytes()])
+    }
+
+    /// Gives each GPU's base and limit of LDS, scratch and virtual memory.
+    unsafe fn apertures(&self, args: &mut [u8]) -> Result<(), i32> {
+        const LDS: u64 = 1 << 48;
+        const SCRATCH: u64 = 2 << 48;
+        const SPAN: u64 = u32::MAX as u64;
+        // SAFETY: The request points to this many entries.
+        let entries = unsafe { array::<56>(args.u64_at(0), args.u32_at(8).min(self.config.gpus)) };
+        for (entry, id) in entries.iter_mut().zip(u64::from(FIRST_GPU_ID)..) {
+            let fields = [LDS, LDS + SPAN, SCRATCH, SCRATCH + SPAN, 1 << 24, (1 << 47) - 1, id];
+            put(entry, 0, fields.map(u64::to_le_bytes))?;
+        }
+        put(args, 8, [self.config.gpus.to_le_bytes()])
+    }
+
+    /// The runtime picks the address and maps the device node there, so there is only a record to
+    /// keep. The address doubles as the handle.
+    unsafe fn allocate(&self, args: &mut [u8]) -> Result<(), i32> {
+        const VRAM: u32 = 1;
+        const USER_POINTER: u32 = 4;
+        let (address, flags) = (args.u64_at(0), args.u32_at(36));
+        let allocation = Allocation {
+            size: args.u64_at(8),
+            host_address: if flags & USER_POINTER != 0 { args.u64_at(24) } else { address },
+            owner: self.gpu_index(args.u32_at(32)).ok().filter(|_| flags & VRAM != 0),
+        };
+        // SAFETY: The runtime maps an allocation before it uses it, and unmaps it after freeing it.
+        unsafe { lock(&self.memory).insert(address, allocation) };
+        let mmap_offset = 0;
+        put(args, 16, [address, mmap_offset].map(u64::to_le_bytes))
+    }
+
+    fn set_xnack_mode(&self, args: &mut [u8]) -> Result<(), i32> {
+        let request = args.u32_at(0) as i32;
+        if request < 0 {
+            return put(args, 0, [u32::from(self.xnack.load(Ordering::Relaxed)).to_le_bytes()]);
+        }
+        if self.target.xnack.is_some_and(|fixed| fixed != (request > 0)) {
+            return Err(EPERM);
+        }
+        self.xnack.store(request > 0, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+/// Writes consecutive fields from `offset` on.
+fn put<const SIZE: usize, const COUNT: usize>(
+    args: &mut [u8],
+    offset: usize,
+    fields: [[u8; SIZE]; COUNT],
+) -> Result<(), i32> {
+    let place = args.get_mut(offset..offset + SIZE * COUNT).ok_or(EINVAL)?;
+    place.copy_from_slice(fields.as_flattened());
+    Ok(())
+}
+
+/// # Safety
+/// Unless `count` is 0, `address` must point to that many entries that nothing else is using.
+unsafe fn array<'a, const SIZE: usize>(address: u64, count: u32) -> &'a mut [[u8; SIZE]] {
+    if count == 0 {
+        return &mut [];
+    }
+    // SAFETY: The caller vouches for the range, and bytes need no alignment.
+    unsafe { slice::from_raw_parts_mut(address as *mut _, count as usize) }
+}

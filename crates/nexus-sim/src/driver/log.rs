@@ -1,0 +1,38 @@
+//! The log of dispatches. Processes can share one, because each appends only whole lines.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::packet::Dispatch;
+
+pub struct Log {
+    file: File,
+    pid: u32,
+    pending: Vec<u8>,
+}
+
+impl Log {
+    pub fn open(path: &Path) -> Result<Self, String> {
+        let opened = File::options().append(true).create(true).open(path);
+        let file = opened.map_err(|error| format!("cannot open {}: {error}", path.display()))?;
+        Ok(Self { file, pid: std::process::id(), pending: Vec::new() })
+    }
+
+    pub fn add(&mut self, gpu: u32, queue: u32, dispatch: &Dispatch, symbol: &str) {
+        let Dispatch { grid: [x, y, z], group: [width, height, depth], lds_bytes, .. } = dispatch;
+        // Writing to a vector cannot fail.
+        let _ = writeln!(
+            self.pending,
+            "pid={} gpu={gpu} queue={queue} grid={x},{y},{z} group={width},{height},{depth} \
+             lds={lds_bytes} kernel={symbol}",
+            self.pid
+        );
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.file.write_all(&self.pending)?;
+        self.pending.clear();
+        Ok(())
+    }
+}

@@ -1,0 +1,129 @@
+//! The files in which the kernel describes the machine: a CPU as node 0, then a node for each GPU.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Driver, FIRST_GPU_ID, os};
+
+const TOPOLOGY: &str = "/sys/devices/virtual/kfd/kfd/topology";
+/// rocminfo looks here to learn whether the driver is loaded.
+const MODULE: &str = "/sys/module/amdgpu";
+
+pub enum Entry {
+    File(String),
+    Folder(Vec<String>),
+}
+
+/// Whether `path` is in the part of sysfs that the driver owns.
+pub fn owns(path: &[u8]) -> bool {
+    [TOPOLOGY, MODULE]
+        .iter()
+        .any(|root| matches!(path.strip_prefix(root.as_bytes()), Some([] | [b'/', ..])))
+}
+
+pub fn find(driver: &Driver, path: &str) -> Option<Entry> {
+    let mut files = files(driver);
+    if let Some(text) = files.remove(path) {
+        return Some(Entry::File(text));
+    }
+    let folder = format!("{}/", path.trim_end_matches('/'));
+    let below = files.keys().filter_map(|file| file.strip_prefix(&folder)?.split('/').next());
+    let names: BTreeSet<_> = below.collect();
+    let listing = names.iter().filter(|name| !name.is_empty()).map(|&name| name.to_owned());
+    (!names.is_empty()).then(|| Entry::Folder(listing.collect()))
+}
+
+/// Every file by path. A path that ends in `/` is an empty folder.
+fn files(driver: &Driver) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::from([
+        (format!("{MODULE}/initstate"), "live\n".into()),
+        (format!("{MODULE}/refcnt"), "0\n".into()),
+        (format!("{MODULE}/holders/"), String::new()),
+        (format!("{TOPOLOGY}/generation_id"), "1\n".into()),
+        (format!("{TOPOLOGY}/system_properties"), properties(&[("platform_id", 0)])),
+    ]);
+    let gpus = (0..driver.config.gpus).map(|index| gpu_node(driver, index.into()));
+    for (number, node) in [cpu_node()].into_iter().chain(gpus).enumerate() {
+        for (name, text) in node {
+            files.insert(format!("{TOPOLOGY}/nodes/{number}/{name}"), text);
+        }
+    }
+    files
+}
+
+type Node = Vec<(&'static str, String)>;
+
+fn cpu_node() -> Node {
+    const SYSTEM_HEAP: u64 = 0;
+    vec![
+        ("gpu_id", "0\n".into()),
+        ("properties", properties(&[("cpu_cores_count", os::cpu_count()), ("mem_banks_count", 1)])),
+        ("mem_banks/0/properties", memory_bank(SYSTEM_HEAP)),
+    ]
+}
+
+fn gpu_node(driver: &Driver, index: u64) -> Node {
+    /// The runtime maps all of a CPU-visible heap, which lets the host stand in for the GPU.
+    const CPU_VISIBLE_HEAP: u64 = 1;
+    const PCIE: u64 = 2;
+    const GPU_DATA_CACHE: u64 = 0b1001;
+    let cache = [("level", 1), ("size", 16), ("cache_line_size", 64), ("type", GPU_DATA_CACHE)];
+    let link =
+        [("type", PCIE), ("node_from", index + 1), ("node_to", 0), ("weight", 20), ("flags", 1)];
+    vec![
+        ("gpu_id", format!("{}\n", u64::from(FIRST_GPU_ID) + index)),
+        ("properties", gpu_properties(driver, index)),
+        ("mem_banks/0/properties", memory_bank(CPU_VISIBLE_HEAP)),
+        ("caches/0/properties", properties(&cache)),
+        ("io_links/0/properties", properties(&link)),
+    ]
+}
+
+fn gpu_properties(driver: &Driver, index: u64) -> String {
+    const AQL_DOORBELLS: u64 = 2 << 12;
+    const SRAM_ECC: u64 = 1 << 26;
+    let (chip, target) = (&driver.config.chip, driver.target);
+    properties(&[
+        (
+            "gfx_target_version",
+            (target.major * 10_000 + target.minor * 100 + target.stepping).into(),
+        ),
+        ("capability", AQL_DOORBELLS | if target.sramecc == Some(false) { 0 } else { SRAM_ECC }),
+        ("simd_count", (chip.compute_units * chip.simds_per_cu).into()),
+        ("simd_per_cu", chip.simds_per_cu.into()),
+        ("cu_per_simd_array", chip.compute_units.into()),
+        ("array_count", 1),
+        ("simd_arrays_per_engine", 1),
+        ("max_waves_per_simd", chip.waves_per_simd.into()),
+        ("wave_front_size", chip.wave_size.into()),
+        ("lds_size_in_kb", (chip.lds_bytes / 1024).into()),
+        ("max_slots_scratch_cu", 32),
+        ("mem_banks_count", 1),
+        ("caches_count", 1),
+        ("io_links_count", 1),
+        ("vendor_id", 0x1002),
+        // The id of a real card would override the target.
+        ("device_id", 0xffff),
+        ("location_id", (index + 1) << 8),
+        ("unique_id", index + 1),
+        ("drm_render_minor", 128 + index),
+        ("max_engine_clk_fcompute", 1700),
+        ("fw_version", 1000),
+        // Cooperative launches need global wave synchronisation.
+        ("num_gws", 64),
+        ("num_cp_queues", 24),
+    ])
+}
+
+fn memory_bank(heap_type: u64) -> String {
+    let size = os::memory_bytes();
+    properties(&[
+        ("heap_type", heap_type),
+        ("size_in_bytes", size),
+        ("width", 64),
+        ("mem_clk_max", 1600),
+    ])
+}
+
+fn properties(pairs: &[(&str, u64)]) -> String {
+    pairs.iter().map(|(name, value)| format!("{name} {value}\n")).collect()
+}

@@ -1,0 +1,167 @@
+// usage: hsa SCENARIO
+#include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+
+static hsa_agent_t gpu;
+static hsa_amd_memory_pool_t pool;
+static hsa_queue_t *queue;
+
+static hsa_status_t keep_gpu(hsa_agent_t agent, void *unused) {
+  hsa_device_type_t type;
+  OK(hsa_agent_get_info(agent, HSA_AGENT_INFO_DEVICE, &type));
+  if (type == HSA_DEVICE_TYPE_GPU) gpu = agent;
+  return HSA_STATUS_SUCCESS;
+}
+
+static hsa_status_t keep_pool(hsa_amd_memory_pool_t found, void *unused) {
+  pool = found;
+  return HSA_STATUS_INFO_BREAK;
+}
+
+static hsa_status_t print_isa(hsa_isa_t isa, void *unused) {
+  char name[128] = "";
+  OK(hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME, name));
+  printf("%s", name);
+  return HSA_STATUS_INFO_BREAK;
+}
+
+static void start(void) {
+  OK(hsa_init());
+  OK(hsa_iterate_agents(keep_gpu, NULL));
+  hsa_amd_agent_iterate_memory_pools(gpu, keep_pool, NULL);
+  OK(hsa_queue_create(gpu, 64, HSA_QUEUE_TYPE_MULTI, NULL, NULL, 0, 0, &queue));
+}
+
+static void stop(void) {
+  OK(hsa_queue_destroy(queue));
+  OK(hsa_shut_down());
+}
+
+static hsa_signal_t new_signal(void) {
+  hsa_signal_t signal;
+  OK(hsa_signal_create(1, 0, NULL, &signal));
+  return signal;
+}
+
+static void submit(const void *packet, uint16_t type) {
+  uint64_t index = hsa_queue_add_write_index_relaxed(queue, 1);
+  char *slot = (char *)queue->base_address + index % queue->size * 64;
+  memcpy(slot + 2, (const char *)packet + 2, 62);
+  __atomic_store_n((uint16_t *)slot, type, __ATOMIC_RELEASE);
+  hsa_signal_store_screlease(queue->doorbell_signal, index);
+}
+
+static void await(hsa_signal_t signal) {
+  while (hsa_signal_wait_scacquire(signal, HSA_SIGNAL_CONDITION_EQ, 0, UINT64_MAX, HSA_WAIT_STATE_BLOCKED)) {}
+}
+
+static hsa_amd_profiling_dispatch_time_t dispatch(uint64_t kernel_object) {
+  hsa_kernel_dispatch_packet_t packet = {.kernel_object = kernel_object, .completion_signal = new_signal()};
+  hsa_amd_profiling_dispatch_time_t time;
+  OK(hsa_amd_profiling_set_profiler_enabled(queue, 1));
+  submit(&packet, HSA_PACKET_TYPE_KERNEL_DISPATCH);
+  await(packet.completion_signal);
+  OK(hsa_amd_profiling_get_dispatch_time(gpu, packet.completion_signal, &time));
+  OK(hsa_signal_destroy(packet.completion_signal));
+  return time;
+}
+
+static void limits(void) {
+  uint32_t wave_size, waves, units;
+  OK(hsa_agent_get_info(gpu, HSA_AGENT_INFO_WAVEFRONT_SIZE, &wave_size));
+  OK(hsa_agent_get_info(gpu, (int)HSA_AMD_AGENT_INFO_MAX_WAVES_PER_CU, &waves));
+  OK(hsa_agent_get_info(gpu, (int)HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT, &units));
+  hsa_agent_iterate_isas(gpu, print_isa, NULL);
+  printf(" wave_size=%u waves_per_cu=%u units=%u", wave_size, waves, units);
+}
+
+static hsa_status_t print_lds(hsa_region_t region, void *unused) {
+  hsa_region_segment_t segment;
+  size_t size;
+  OK(hsa_region_get_info(region, HSA_REGION_INFO_SEGMENT, &segment));
+  OK(hsa_region_get_info(region, HSA_REGION_INFO_SIZE, &size));
+  if (segment == HSA_REGION_SEGMENT_GROUP) printf(" lds=%zu", size);
+  return HSA_STATUS_SUCCESS;
+}
+
+static void copies(void) {
+  uint32_t *device, words[1024];
+  char *text = "bytes at any alignment";
+  OK(hsa_amd_memory_pool_allocate(pool, sizeof words, 0, (void **)&device));
+  for (int skew = 0; skew < 4; skew++) {
+    OK(hsa_amd_memory_fill(device, 0x01020304, 1024));
+    OK(hsa_memory_copy((char *)device + skew, strcpy((char *)words, text), strlen(text) + 1));
+    OK(hsa_memory_copy(words, device, sizeof words));
+    REQUIRE(!strcmp((char *)words + skew, text) && words[7] == 0x01020304 && words[1023] == 0x01020304);
+  }
+  OK(hsa_amd_memory_pool_free(device));
+}
+
+static void made_up_kernels(void) {
+  char *device;
+  OK(hsa_amd_memory_pool_allocate(pool, 8192, 0, (void **)&device));
+  memset(device, 0xff, 8192);
+  memcpy(device, "\177ELF", 4);
+  uint64_t addresses[] = {0, 0x1234, UINT64_MAX, (uintptr_t)&device, (uintptr_t)device + 8191};
+  for (int i = 0; i < 5; i++) dispatch(addresses[i]);
+}
+
+static void timestamps(void) {
+  uint64_t before, after;
+  OK(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &before));
+  hsa_amd_profiling_dispatch_time_t one = dispatch(0), two = dispatch(0);
+  OK(hsa_system_get_info(HSA_SYSTEM_INFO_TIMESTAMP, &after));
+  REQUIRE(before <= one.start && one.start < one.end && one.end <= two.start && two.end <= after);
+}
+
+static void barriers(void) {
+  for (int any = 0; any < 2; any++) {
+    hsa_barrier_and_packet_t packet = {.dep_signal = {new_signal(), {0}, new_signal()}, .completion_signal = new_signal()};
+    submit(&packet, any ? HSA_PACKET_TYPE_BARRIER_OR : HSA_PACKET_TYPE_BARRIER_AND);
+    if (!any) hsa_signal_store_screlease(packet.dep_signal[0], 0);
+    // These use another queue, which the barrier must not hold up.
+    copies();
+    REQUIRE(hsa_signal_load_scacquire(packet.completion_signal) == 1);
+    hsa_signal_store_screlease(packet.dep_signal[2], 0);
+    await(packet.completion_signal);
+  }
+}
+
+static void in_child(void (*work)(void)) {
+  int status;
+  if (fork() == 0) work(), exit(0);
+  REQUIRE(wait(&status) > 0 && status == 0);
+}
+
+static void nothing(void) {}
+
+static void whole_session(void) {
+  start();
+  copies();
+  dispatch(0);
+  stop();
+}
+
+int main(int argc, char **argv) {
+  if (!strcmp(argv[1], "sessions")) {
+    in_child(whole_session);
+    whole_session();
+    in_child(whole_session);
+    start();
+    in_child(nothing);
+    dispatch(0);
+    stop();
+    return 0;
+  }
+  start();
+  if (!strcmp(argv[1], "limits")) limits(), hsa_agent_iterate_regions(gpu, print_lds, NULL);
+  else if (!strcmp(argv[1], "made-up-kernels")) made_up_kernels();
+  else if (!strcmp(argv[1], "timestamps")) timestamps();
+  else if (!strcmp(argv[1], "barriers")) barriers();
+  else return 2;
+}

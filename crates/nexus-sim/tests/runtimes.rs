@@ -1,0 +1,260 @@
+//! The real ROCr and HIP runtimes, over the simulated driver.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use nexus_sim::{Chip, Config, LIBRARY};
+use nexus_testkit::{Build, Runtime, SimLog, python, run, source, stdout, triton_python};
+
+struct Machine {
+    config: Config,
+    log: SimLog,
+}
+
+impl Machine {
+    fn new(processor: &str, gpus: u32) -> Self {
+        let is_rdna = processor.starts_with("gfx1");
+        let chip = Chip {
+            processor: processor.into(),
+            lds_bytes: 65536,
+            waves_per_simd: if is_rdna { 16 } else { 8 },
+            simds_per_cu: if is_rdna { 2 } else { 4 },
+            wave_size: if is_rdna { 32 } else { 64 },
+            compute_units: 104,
+        };
+        let log = SimLog::new();
+        Self { config: Config { chip, gpus, log: Some(log.path().into()) }, log }
+    }
+
+    fn host(&self, mut command: Command) -> Command {
+        command.env("LD_PRELOAD", source("libnexus-sim.so", LIBRARY));
+        command.envs(self.config.environment().unwrap());
+        command
+    }
+
+    /// A lost wake-up shows as a hang, which must fail the test instead.
+    fn start(&self, program: PathBuf, scenario: &str) -> Command {
+        let mut command = Command::new("timeout");
+        command.arg("120").arg(program).arg(scenario);
+        self.host(command)
+    }
+
+    fn hip(&self, runtime: Runtime, scenario: &str) -> Command {
+        let build = Build::hip(runtime, "tests/programs/hip.hip").flags(["-g0"]);
+        self.start(build.targets(processors(runtime)).program(), scenario)
+    }
+
+    fn hsa(&self, runtime: Runtime, scenario: &str) -> Command {
+        self.start(Build::hsa(runtime, "tests/programs/hsa.c").program(), scenario)
+    }
+
+    /// The kernels in the log, in order, without the runtimes' own.
+    fn kernels(&self) -> Vec<String> {
+        let all = self.log.dispatches().into_iter().map(|dispatch| dispatch.kernel);
+        all.filter(|kernel| !kernel.starts_with(['<', '_'])).collect()
+    }
+}
+
+fn processors(runtime: Runtime) -> &'static [&'static str] {
+    match runtime {
+        Runtime::Rocm52 => &["gfx90a", "gfx1030"],
+        Runtime::Rocm63 => &["gfx90a", "gfx942", "gfx1100", "gfx1201"],
+    }
+}
+
+/// Runs `check` on each runtime, with a new machine of one gfx90a.
+fn on_each_runtime(check: impl Fn(Runtime, Machine)) {
+    Runtime::available().for_each(|runtime| check(runtime, Machine::new("gfx90a", 1)));
+}
+
+fn run_without_warning(command: &mut Command) {
+    let errors = String::from_utf8(run(command).stderr).unwrap();
+    assert!(!errors.contains("simulated GPU"), "{errors}");
+}
+
+#[test]
+fn rocminfo_lists_every_gpu() {
+    let report = stdout(&mut Machine::new("gfx1030", 12).host(Command::new("rocminfo")));
+    assert_eq!(report.matches("amdgcn-amd-amdhsa--gfx1030").count(), 12, "{report}");
+    assert_eq!(report.matches("nexus simulated GPU").count(), 12);
+}
+
+#[test]
+fn the_runtime_reports_the_chips_limits() {
+    on_each_runtime(|runtime, mut machine| {
+        let chip = &mut machine.config.chip;
+        (chip.lds_bytes, chip.waves_per_simd, chip.compute_units) = (163_840, 10, 304);
+        assert_eq!(
+            stdout(&mut machine.hsa(runtime, "limits")),
+            "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack- wave_size=64 waves_per_cu=40 units=304 lds=163840"
+        );
+        assert_eq!(
+            stdout(&mut Machine::new("gfx1030", 1).hsa(runtime, "limits")),
+            "amdgcn-amd-amdhsa--gfx1030 wave_size=32 waves_per_cu=32 units=104 lds=65536"
+        );
+    });
+}
+
+#[test]
+fn features_come_from_the_target_or_else_the_program() {
+    for runtime in Runtime::available() {
+        for (processor, hsa_xnack, features) in [
+            ("gfx90a:sramecc-:xnack+", "", ":sramecc-:xnack+ "),
+            ("gfx90a", "1", ":sramecc+:xnack+ "),
+            ("gfx90a:xnack-", "1", ":sramecc+:xnack- "),
+        ] {
+            let machine = Machine::new(processor, 1);
+            let limits = stdout(machine.hsa(runtime, "limits").env("HSA_XNACK", hsa_xnack));
+            assert!(limits.contains(features), "{processor} on {runtime:?}: {limits}");
+        }
+    }
+}
+
+#[test]
+fn each_target_launches_on_each_gpu() {
+    for runtime in Runtime::available() {
+        for processor in processors(runtime).iter().chain(&["gfx90a:xnack+"]) {
+            let machine = Machine::new(processor, 2);
+            run_without_warning(&mut machine.hip(runtime, "each-gpu"));
+            let launches = machine.log.dispatches().into_iter().filter(|it| it.kernel == "first");
+            let shapes: Vec<_> = launches.map(|it| (it.gpu, it.grid, it.group, it.lds)).collect();
+            let expected = [0, 1].map(|gpu| (gpu, [16, 12, 8], [8, 4, 2], 512));
+            assert_eq!(shapes, expected, "{processor} on {runtime:?}");
+        }
+    }
+}
+
+#[test]
+fn copies_and_fills_move_exactly_their_bytes() {
+    on_each_runtime(|runtime, machine| {
+        run_without_warning(&mut machine.hip(runtime, "transfers"));
+        let used = machine.log.counts();
+        let older = (runtime == Runtime::Rocm52).then_some("copyBufferAligned");
+        let copies = ["copyBuffer", "copyBufferRect", "copyBufferRectAligned"].into_iter();
+        for helper in copies.chain(["fillBufferAligned", "fillBufferAligned2D"]).chain(older) {
+            assert!(used.contains_key(&format!("__amd_rocclr_{helper}")), "{helper}: {used:?}");
+        }
+        run_without_warning(&mut Machine::new("gfx90a", 2).hip(runtime, "peers"));
+    });
+}
+
+#[test]
+fn threads_and_streams_lose_no_dispatch() {
+    on_each_runtime(|runtime, machine| {
+        run(&mut machine.hip(runtime, "streams"));
+        let expected = BTreeMap::from([("first".into(), 1000), ("second".into(), 1000)]);
+        assert_eq!(machine.log.program_counts(), expected);
+    });
+}
+
+#[test]
+fn a_stream_waits_for_a_value_that_another_writes() {
+    on_each_runtime(|runtime, machine| {
+        run_without_warning(&mut machine.hip(runtime, "stream-values"));
+        assert_eq!(machine.kernels(), ["first", "second"]);
+    });
+}
+
+#[test]
+fn a_barrier_holds_only_its_own_queue() {
+    on_each_runtime(|runtime, machine| run_without_warning(&mut machine.hsa(runtime, "barriers")));
+}
+
+#[test]
+fn dispatch_times_lie_between_submission_and_completion() {
+    on_each_runtime(|runtime, machine| {
+        run_without_warning(&mut machine.hsa(runtime, "timestamps"))
+    });
+}
+
+#[test]
+fn a_reused_load_address_gets_its_new_name() {
+    let names = ["aaa", "bbb", "aaa", "bbb"];
+    on_each_runtime(|runtime, machine| {
+        let mut command = machine.hip(runtime, "modules");
+        for name in names {
+            let text = format!("extern \"C\" __global__ void {name}() {{}}");
+            let module = Build::device(nexus_testkit::Llvm::V15, source("module.hip", text));
+            command.arg(module.bundle()).arg(name);
+        }
+        run(&mut command);
+        assert_eq!(machine.kernels(), names);
+    });
+}
+
+#[test]
+fn a_made_up_kernel_is_logged_as_unknown() {
+    on_each_runtime(|runtime, machine| {
+        run(&mut machine.hsa(runtime, "made-up-kernels"));
+        assert_eq!(machine.kernels(), ["?"; 5]);
+    });
+}
+
+#[test]
+fn forks_and_restarts_each_get_a_working_gpu() {
+    on_each_runtime(|runtime, machine| {
+        run_without_warning(&mut machine.hsa(runtime, "sessions"));
+        let launches = machine.log.dispatches().into_iter().filter(|it| it.kernel == "?");
+        let pids: Vec<_> = launches.map(|dispatch| dispatch.pid).collect();
+        assert_eq!((pids.len(), BTreeSet::from_iter(&pids).len()), (4, 3));
+    });
+}
+
+#[test]
+fn launches_are_logged_though_the_program_never_waits() {
+    on_each_runtime(|runtime, machine| {
+        run(machine.hip(runtime, "no-wait").arg("40000"));
+        assert_eq!(machine.log.program_counts()["first"], 40_000);
+    });
+}
+
+#[test]
+fn a_killed_program_leaves_its_log_and_no_temporary_file() {
+    on_each_runtime(|runtime, machine| {
+        let temporary = tempfile::tempdir().unwrap();
+        let ended =
+            machine.hip(runtime, "killed").env("TMPDIR", temporary.path()).output().unwrap();
+        assert_eq!(ended.status.signal(), Some(9));
+        assert_eq!(machine.kernels(), ["first"; 3]);
+        assert_eq!(temporary.path().read_dir().unwrap().count(), 0);
+    });
+}
+
+#[test]
+fn triton_launches() {
+    if Runtime::Rocm63.is_available() {
+        let machine = Machine::new("gfx942", 1);
+        run(machine.host(triton_python()).arg("tests/programs/launch.py"));
+        assert_eq!(machine.kernels(), ["clear"]);
+    }
+}
+
+#[test]
+fn a_process_that_never_touches_the_gpu_is_unaffected() {
+    let script = "import os, subprocess\n\
+        print(sorted(os.listdir('/')), os.listdir('/proc/self/fd'), len(os.listdir('/proc/self/task')))\n\
+        subprocess.run('cd $(mktemp -d); echo x >f; stat -c %a f; cat f; rm -r $PWD', shell=True)";
+    let simulated = stdout(Machine::new("gfx90a", 1).host(python()).args(["-uc", script]));
+    assert_eq!(simulated, stdout(python().args(["-uc", script])));
+}
+
+#[test]
+fn a_bad_machine_is_refused_with_its_cause() {
+    let refusal = |processor, gpus| Machine::new(processor, gpus).config.environment().unwrap_err();
+    for processor in ["", "sm_90", "gfx803", "gfx9-generic", "gfx90a:xnack", "gfx90é"] {
+        assert!(refusal(processor, 1).to_string().contains(&format!("simulate {processor:?}")));
+    }
+    assert_eq!(refusal("gfx90a", 65).to_string(), "cannot simulate gpus=65: use 1 to 64");
+
+    let machine = Machine::new("gfx90a", 1);
+    for (variable, value, cause) in [
+        ("NEXUS_SIM", "gfx90a,gpus=many", "NEXUS_SIM has a bad setting \"gpus=many\""),
+        ("NEXUS_SIM_LOG", "/nowhere/log", "cannot open /nowhere/log"),
+    ] {
+        let ended = machine.hsa(Runtime::Rocm52, "limits").env(variable, value).output().unwrap();
+        assert!(!ended.status.success());
+        assert!(String::from_utf8_lossy(&ended.stderr).contains(cause), "{ended:?}");
+    }
+}
