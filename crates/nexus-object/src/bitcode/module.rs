@@ -1,0 +1,152 @@
+//! One module's block: its functions, joined to their attributes, bodies and names.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::attributes::Targets;
+use super::block::{Block, Item, Record, SharedLayouts, letters};
+use super::metadata::{File, Nodes};
+use super::{Definition, Kernel, Module, damaged};
+use crate::dwarf::SourceRecord;
+use crate::read::span;
+use crate::{Error, Result, Target};
+
+const BODY_BLOCK: u64 = 12;
+
+const VERSION: u64 = 1;
+const TRIPLE: u64 = 2;
+const FUNCTION: u64 = 8;
+const SOURCE_FILENAME: u64 = 16;
+
+/// The calling conventions `spir_kernel` and `amdgpu_kernel`.
+const KERNEL_CONVENTIONS: [u64; 2] = [76, 91];
+
+/// A function that has a body.
+struct Function {
+    /// The offset and size of its name in the string table.
+    name: (u64, u64),
+    is_kernel: bool,
+    attributes: u64,
+}
+
+#[derive(Default)]
+struct Parts<'a> {
+    version: u64,
+    triple: Vec<u8>,
+    source_filename: Vec<u8>,
+    targets: Targets,
+    nodes: Nodes<'a>,
+    functions: Vec<Function>,
+    /// In the same order as the functions.
+    bodies: Vec<Block<'a>>,
+}
+
+/// How much more text may be copied. Any number of kernels could name the same long string.
+pub(super) struct TextBudget(usize);
+
+impl TextBudget {
+    pub(super) fn for_input(bytes: usize) -> Self {
+        Self(bytes.saturating_mul(64))
+    }
+
+    fn spend<'a>(&mut self, text: &'a [u8]) -> Result<&'a [u8]> {
+        let left = self.0.checked_sub(text.len());
+        self.0 = left.ok_or_else(|| damaged("its names are far longer than its data"))?;
+        Ok(text)
+    }
+
+    fn path(&mut self, text: &[u8]) -> Result<PathBuf> {
+        Ok(OsStr::from_bytes(self.spend(text)?).into())
+    }
+
+    fn record(&mut self, file: File) -> Result<SourceRecord> {
+        let (directory, name) = (self.path(file.directory)?, self.path(file.name)?);
+        Ok(SourceRecord { directory, name, checksum: file.checksum, text: None })
+    }
+}
+
+pub(super) fn read(
+    block: Block,
+    names: &[u8],
+    llvm_major: Option<u32>,
+    budget: &mut TextBudget,
+) -> Result<Module> {
+    let (mut parts, shared) = Parts::read(block)?;
+    let has_debug_data = parts.nodes.has_units();
+    let mut kernels = Vec::new();
+    for (function, &body) in parts.functions.iter().zip(&parts.bodies) {
+        if !function.is_kernel {
+            continue;
+        }
+        let name = span(names.len(), function.name.0, function.name.1);
+        let name = name.ok_or_else(|| damaged("a kernel's name is not in the string table"))?;
+        let symbol = String::from_utf8_lossy(budget.spend(&names[name])?).into_owned();
+        let subprogram = if has_debug_data { parts.nodes.subprogram(body, &shared)? } else { None };
+        let unit = match subprogram.as_ref().and_then(|subprogram| subprogram.unit) {
+            Some(file) => budget.record(file)?.path(),
+            None => budget.path(&parts.source_filename)?,
+        };
+        let definition = match subprogram.and_then(|found| Some((found.file?, found.line))) {
+            Some((file, line)) => Some(Definition { file: budget.record(file)?, line }),
+            None => None,
+        };
+        kernels.push(Kernel { symbol, unit, definition });
+    }
+    let triple = String::from_utf8_lossy(&parts.triple).into_owned();
+    let target = if triple.starts_with("spirv") { Target::spirv() } else { parts.target() };
+    Ok(Module { triple, target, llvm_major, has_debug_data, kernels })
+}
+
+impl<'a> Parts<'a> {
+    fn read(module: Block<'a>) -> Result<(Self, SharedLayouts)> {
+        let mut parts = Self::default();
+        let mut shared = SharedLayouts::default();
+        module.walk(&SharedLayouts::default(), |item| {
+            match item {
+                Item::Record(record) => parts.add(&record),
+                Item::Block(block) => match block.id {
+                    SharedLayouts::BLOCK => shared = SharedLayouts::read(block)?,
+                    Targets::GROUPS_BLOCK => parts.targets.read_groups(block, &shared)?,
+                    Targets::LISTS_BLOCK => parts.targets.read_lists(block, &shared)?,
+                    Nodes::BLOCK => parts.nodes.read(block, &shared)?,
+                    BODY_BLOCK => parts.bodies.push(block),
+                    _ => {}
+                },
+            }
+            Ok(())
+        })?;
+        if parts.version != 2 {
+            return Err(Error::unsupported(format_args!(
+                "LLVM bitcode of module version {}; version 2, from LLVM 5 on, is known",
+                parts.version
+            )));
+        }
+        if parts.functions.len() != parts.bodies.len() {
+            return Err(damaged("its functions and their bodies differ in number"));
+        }
+        Ok((parts, shared))
+    }
+
+    fn add(&mut self, record: &Record) {
+        match (record.code, record.fields) {
+            (VERSION, _) => self.version = record.field(0),
+            (TRIPLE, text) => self.triple = letters(text),
+            (SOURCE_FILENAME, text) => self.source_filename = letters(text),
+            // The 0 says that it is no mere declaration.
+            (FUNCTION, &[offset, size, _type, convention, 0, _linkage, attributes, ..]) => {
+                let is_kernel = KERNEL_CONVENTIONS.contains(&convention);
+                self.functions.push(Function { name: (offset, size), is_kernel, attributes });
+            }
+            _ => {}
+        }
+    }
+
+    /// The kernels' target or, in a module of device functions only, theirs.
+    fn target(&self) -> Target {
+        let kernels = self.functions.iter().filter(|function| function.is_kernel);
+        let mut functions = kernels.chain(&self.functions);
+        let target = functions.find_map(|function| self.targets.of_list(function.attributes));
+        target.cloned().unwrap_or_else(Target::unknown)
+    }
+}
