@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use nexus_sim::{Chip, Config, LIBRARY};
-use nexus_testkit::{Build, Runtime, SimLog, python, run, source, stdout, triton_python};
+use nexus_testkit::{Build, Llvm, Runtime, SimLog, python, run, source, stdout, triton_python};
 
 struct Machine {
     config: Config,
@@ -131,12 +131,20 @@ fn copies_and_fills_move_exactly_their_bytes() {
     on_each_runtime(|runtime, machine| {
         run_without_warning(&mut machine.hip(runtime, "transfers"));
         let used = machine.log.counts();
-        let older = (runtime == Runtime::Rocm52).then_some("copyBufferAligned");
-        let copies = ["copyBuffer", "copyBufferRect", "copyBufferRectAligned"].into_iter();
-        for helper in copies.chain(["fillBufferAligned", "fillBufferAligned2D"]).chain(older) {
+        let copies = ["copyBuffer", "copyBufferRect", "copyBufferRectAligned"];
+        for helper in copies.into_iter().chain(["fillBufferAligned", "fillBufferAligned2D"]) {
             assert!(used.contains_key(&format!("__amd_rocclr_{helper}")), "{helper}: {used:?}");
         }
         run_without_warning(&mut Machine::new("gfx90a", 2).hip(runtime, "peers"));
+    });
+}
+
+#[test]
+fn a_copy_past_the_end_of_an_allocation_is_stopped_and_reported_once() {
+    on_each_runtime(|runtime, machine| {
+        let errors = String::from_utf8(run(&mut machine.hip(runtime, "overrun")).stderr).unwrap();
+        let report = "__amd_rocclr_copyBufferAligned was stopped at 17179869184 bytes from 0x";
+        assert_eq!(errors.matches(report).count(), 1, "{errors}");
     });
 }
 
@@ -176,7 +184,7 @@ fn a_reused_load_address_gets_its_new_name() {
         let mut command = machine.hip(runtime, "modules");
         for name in names {
             let text = format!("extern \"C\" __global__ void {name}() {{}}");
-            let module = Build::device(nexus_testkit::Llvm::V15, source("module.hip", text));
+            let module = Build::device(Llvm::V15, source("module.hip", text));
             command.arg(module.bundle()).arg(name);
         }
         run(&mut command);

@@ -32,6 +32,16 @@ static void peers() {
   target.expected = source.expected;
 }
 
+// HIP ships a kernel of this name and signature, but neither release ever launches it.
+extern "C" __global__ void __amd_rocclr_copyBufferAligned(void *from, void *to, size_t from_offset,
+                                                          size_t to_offset, size_t count, unsigned unit) {}
+
+static void copy_aligned(size_t count, unsigned unit) {
+  Buffer source(DEVICE, 4096), target(DEVICE, 4096);
+  __amd_rocclr_copyBufferAligned<<<1, 256>>>(source.data, target.data, 1, 2, count, unit);
+  if (count < 256) memcpy(&target.expected[2 * unit], &source.expected[unit], count * unit);
+}
+
 static void streams() {
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; i++)
@@ -88,7 +98,8 @@ static void launch(int count) {
 
 int main(int, char **argv) {
   std::string scenario = argv[1];
-  if (scenario == "transfers") transfers();
+  if (scenario == "transfers") transfers(), copy_aligned(100, 4), copy_aligned(100, 16);
+  else if (scenario == "overrun") copy_aligned(1 << 30, 16), copy_aligned(1 << 30, 16);
   else if (scenario == "each-gpu") each_gpu();
   else if (scenario == "peers") peers();
   else if (scenario == "streams") streams();

@@ -90,9 +90,13 @@ static void transfers() {
   }
   copy(PAGEABLE, DEVICE, 40 << 20, 5, 0);
   copy(DEVICE, PAGEABLE, 40 << 20, 0, 5);
-  for (size_t unit : {1, 2, 4})
-    for (size_t count : {1, 7, 64, 1001, 1 << 20})
+  // HIP 5.2 itself computes a negative size for an unaligned fill that stops short of the next
+  // multiple of eight bytes, so the one-element fills are aligned.
+  for (size_t unit : {1, 2, 4}) {
+    fill(unit, 1, 0);
+    for (size_t count : {7, 64, 1001, 1 << 20})
       for (size_t first : {0, 1, 5}) fill(unit, count, first);
+  }
   for (size_t width : {1, 33, 256})
     for (size_t margin : {1, 16}) fill_rectangle(width, margin);
 }
