@@ -1,0 +1,38 @@
+# Each target first installs what it needs and is missing: see scripts/setup.
+
+VENV = $(shell scripts/cache-dir)/venv/bin
+PYTHON_SOURCES = $(shell git ls-files --cached --others --exclude-standard \
+	'*.py' ':!:**/tests/**' ':!:tests/**')
+
+.PHONY: demo test test-build lint lint-rust lint-python bench
+
+# Traces an example: on the GPU if there is one, else on the simulated driver.
+demo:
+	@scripts/setup demo
+	cargo build --release --locked
+	@scripts/demo
+
+test: test-build
+	@scripts/setup test
+	cargo test --workspace --locked --no-fail-fast
+
+# `cargo test` alone would leave target/debug/libnexus.so stale.
+test-build:
+	cargo build --workspace --locked --lib --bins --tests
+
+lint: lint-rust lint-python
+
+lint-rust:
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+lint-python:
+	@scripts/setup lint
+	"$(VENV)/ruff" check .
+	"$(VENV)/ruff" format --check .
+	"$(VENV)/mypy" --disallow-untyped-defs --ignore-missing-imports $(PYTHON_SOURCES)
+
+bench:
+	@scripts/setup bench
+	cargo build --release --locked
+	"$(VENV)/python" -m bench
