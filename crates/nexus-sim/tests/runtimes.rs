@@ -140,11 +140,13 @@ fn copies_and_fills_move_exactly_their_bytes() {
 }
 
 #[test]
-fn a_copy_past_the_end_of_an_allocation_is_stopped_and_reported_once() {
+fn a_copy_that_could_do_harm_moves_nothing_and_is_reported_once() {
     on_each_runtime(|runtime, machine| {
-        let errors = String::from_utf8(run(&mut machine.hip(runtime, "overrun")).stderr).unwrap();
+        let errors =
+            String::from_utf8(run(&mut machine.hip(runtime, "bad-copies")).stderr).unwrap();
         let report = "__amd_rocclr_copyBufferAligned was stopped at 17179869184 bytes from 0x";
         assert_eq!(errors.matches(report).count(), 1, "{errors}");
+        assert!(errors.contains("__amd_rocclr_copyBuffer did nothing"), "{errors}");
     });
 }
 

@@ -42,6 +42,15 @@ static void copy_aligned(size_t count, unsigned unit) {
   if (count < 256) memcpy(&target.expected[2 * unit], &source.expected[unit], count * unit);
 }
 
+// As in HIP 6.1, whose arguments are neither 5.2's nor 6.3's.
+extern "C" __global__ void __amd_rocclr_copyBuffer(void *from, void *to, size_t from_offset, size_t to_offset,
+                                                   size_t size, unsigned remainder) {}
+
+static void unknown_layout() {
+  Buffer source(DEVICE, 4096), target(DEVICE, 4096);
+  __amd_rocclr_copyBuffer<<<1, 512>>>(source.data, target.data, 0, 0, 64, 0);
+}
+
 static void streams() {
   std::vector<std::thread> threads;
   for (int i = 0; i < 4; i++)
@@ -99,7 +108,7 @@ static void launch(int count) {
 int main(int, char **argv) {
   std::string scenario = argv[1];
   if (scenario == "transfers") transfers(), copy_aligned(100, 4), copy_aligned(100, 16);
-  else if (scenario == "overrun") copy_aligned(1 << 30, 16), copy_aligned(1 << 30, 16);
+  else if (scenario == "bad-copies") copy_aligned(1 << 30, 16), copy_aligned(1 << 30, 16), unknown_layout();
   else if (scenario == "each-gpu") each_gpu();
   else if (scenario == "peers") peers();
   else if (scenario == "streams") streams();
