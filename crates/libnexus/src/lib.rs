@@ -1,1 +1,3 @@
-//! The agent as libnexus.so, for HSA_TOOLS_LIB.
+//! The agent as `libnexus.so`, the library to name in `HSA_TOOLS_LIB`.
+
+pub use nexus_agent::{OnLoad, OnUnload};

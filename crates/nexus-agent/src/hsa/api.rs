@@ -1,0 +1,306 @@
+//! The runtime's functions as they were before the agent hooked any, and safe ways to call them.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::path::PathBuf;
+
+use super::creation::Descriptor;
+use super::hooks::PacketHandler;
+use super::table::Place::{Amd, Core};
+use super::table::{Slot, Tables};
+use super::{Handle, SUCCESS, Status, checked};
+use crate::sys;
+
+type Pointer = *mut c_void;
+type Visitor = extern "C" fn(Handle, Pointer) -> Status;
+type NestedVisitor = extern "C" fn(Handle, Handle, Pointer) -> Status;
+type GetInfo = unsafe extern "C" fn(Handle, u32, Pointer) -> Status;
+
+/// Declares a slot constant and a field of [`Api`] for each function.
+macro_rules! functions {
+    (
+        required { $($required:ident: $place:expr, ($($argument:ty),*);)* }
+        optional { $($optional:ident: $at:expr, ($($parameter:ty),*) -> $result:ty;)* }
+    ) => {
+        #[allow(non_upper_case_globals)]
+        pub(super) mod slot {
+            use super::*;
+            $(pub const $required: Slot<unsafe extern "C" fn($($argument),*) -> Status> =
+                Slot::at($place);)*
+            $(pub const $optional: Slot<unsafe extern "C" fn($($parameter),*) -> $result> =
+                Slot::at($at);)*
+        }
+
+        pub(super) struct Functions {
+            $(pub $required: unsafe extern "C" fn($($argument),*) -> Status,)*
+            $(pub $optional: Option<unsafe extern "C" fn($($parameter),*) -> $result>,)*
+        }
+
+        impl Functions {
+            fn read(tables: &Tables) -> Result<Self, String> {
+                let missing = |name| format!("the HSA runtime's tables lack `{name}`");
+                Ok(Self {
+                    $($required: (tables.get(slot::$required))
+                        .ok_or_else(|| missing(stringify!($required)))?,)*
+                    $($optional: tables.get(slot::$optional),)*
+                })
+            }
+        }
+    };
+}
+
+functions! {
+    required {
+        iterate_agents: Core(56), (Visitor, Pointer);
+        agent_get_info: Core(64), (Handle, u32, Pointer);
+        queue_create: Core(72), (Handle, u32, u32, Pointer, Pointer, u32, u32, *mut Handle);
+        queue_destroy: Core(88), (Handle);
+        executable_destroy: Core(688), (Handle);
+        executable_freeze: Core(704), (Handle, *const c_char);
+        symbol_get_info: Core(760), (Handle, u32, Pointer);
+        iterate_symbols: Core(768), (Handle, NestedVisitor, Pointer);
+        get_extension_table: Core(800), (u16, u16, usize, Pointer);
+        intercept_create: Amd(312), (Handle, u32, u32, Pointer, Pointer, u32, u32, *mut Handle);
+        intercept_register: Amd(320), (Handle, PacketHandler, Pointer);
+    }
+    optional {
+        system_get_info: Core(32), (u32, Pointer) -> Status;
+        memory_allocate: Core(280), (Handle, usize, *mut Pointer) -> Status;
+        signal_destroy: Core(320), (Handle) -> Status;
+        signal_load: Core(336), (Handle) -> i64;
+        signal_store: Core(344), (Handle, i64) -> ();
+        load_code_object: Core(696), (Handle, Handle, Handle, *const c_char) -> Status;
+        load_agent_code_object: Core(976),
+            (Handle, Handle, Handle, *const c_char, *mut Handle) -> Status;
+        set_profiler_enabled: Amd(32), (Handle, i32) -> Status;
+        get_dispatch_time: Amd(48), (Handle, Handle, *mut [u64; 2]) -> Status;
+        set_cu_mask: Amd(96), (Handle, u32, *const u32) -> Status;
+        pool_get_info: Amd(104), (Handle, u32, Pointer) -> Status;
+        iterate_pools: Amd(112), (Handle, Visitor, Pointer) -> Status;
+        pool_allocate: Amd(120), (Handle, usize, u32, *mut Pointer) -> Status;
+        signal_create: Amd(280), (i64, u32, *const Handle, u64, *mut Handle) -> Status;
+        set_priority: Amd(328), (Handle, u32) -> Status;
+        counted_queue_acquire: Amd(624),
+            (Handle, u32, u32, Pointer, Pointer, u64, *mut Handle) -> Status;
+        amd_queue_create: Amd(704), (Handle, *mut Descriptor, u32) -> Status;
+    }
+}
+
+/// The start of the loader extension's table.
+#[repr(C)]
+#[derive(Default)]
+struct Loader {
+    unused: [usize; 3],
+    iterate_objects: Option<unsafe extern "C" fn(Handle, NestedVisitor, Pointer) -> Status>,
+    object_get_info: Option<GetInfo>,
+}
+
+/// One initialisation of the runtime.
+pub struct Api {
+    pub(super) next: Functions,
+    iterate_objects: unsafe extern "C" fn(Handle, NestedVisitor, Pointer) -> Status,
+    object_get_info: GetInfo,
+}
+
+/// A CPU, GPU or NPU.
+pub struct Agent {
+    pub handle: Handle,
+    pub is_gpu: bool,
+    pub name: String,
+    pub product: String,
+}
+
+/// A code object as the loader has placed it on one GPU.
+pub struct LoadedObject<'a> {
+    pub handle: Handle,
+    /// The addresses that it occupies.
+    pub range: std::ops::Range<u64>,
+    pub uri: String,
+    /// The ELF file, in memory that the program owns.
+    pub bytes: &'a [u8],
+}
+
+extern "C" fn collect(item: Handle, list: Pointer) -> Status {
+    // SAFETY: `listed` passes its vector as the callback's data.
+    unsafe { &mut *list.cast::<Vec<Handle>>() }.push(item);
+    SUCCESS
+}
+
+extern "C" fn collect_nested(_parent: Handle, item: Handle, list: Pointer) -> Status {
+    collect(item, list)
+}
+
+fn listed(iterate: impl FnOnce(Pointer) -> Status) -> Vec<Handle> {
+    let mut list = Vec::new();
+    iterate((&raw mut list).cast());
+    list
+}
+
+/// Reads an attribute that is a number of at most 64 bits. A failure reads as zero.
+fn number(get_info: GetInfo, of: Handle, attribute: u32) -> u64 {
+    let mut value = 0u64;
+    // SAFETY: every caller names such an attribute.
+    unsafe { get_info(of, attribute, (&raw mut value).cast()) };
+    value
+}
+
+/// Reads an attribute that is text of at most `length` bytes, with or without a terminator.
+fn text(get_info: GetInfo, of: Handle, attribute: u32, length: u64) -> String {
+    let mut bytes = vec![0u8; length as usize + 1];
+    // SAFETY: the buffer is longer than the attribute.
+    unsafe { get_info(of, attribute, bytes.as_mut_ptr().cast()) };
+    CStr::from_bytes_until_nul(&bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Api {
+    pub(super) fn new(tables: &Tables) -> Result<Self, String> {
+        const AMD_LOADER: u16 = 0x201;
+        let next = Functions::read(tables)?;
+        let mut loader = Loader::default();
+        let size = size_of::<Loader>();
+        // SAFETY: the runtime fills at most `size` bytes.
+        unsafe { (next.get_extension_table)(AMD_LOADER, 1, size, (&raw mut loader).cast()) };
+        let (iterate_objects, object_get_info) = (loader.iterate_objects)
+            .zip(loader.object_get_info)
+            .ok_or("the HSA runtime lacks AMD's loader extension")?;
+        Ok(Self { next, iterate_objects, object_get_info })
+    }
+
+    /// The runtime's library.
+    pub fn library(&self) -> Option<PathBuf> {
+        sys::library_at(self.object_get_info as usize)
+    }
+
+    pub fn agents(&self) -> Vec<Agent> {
+        const NAME: u32 = 0;
+        const DEVICE: u32 = 17;
+        const PRODUCT_NAME: u32 = 0xA009;
+        let info = self.next.agent_get_info;
+        // SAFETY: the callback matches its data.
+        let handles = listed(|list| unsafe { (self.next.iterate_agents)(collect, list) });
+        let describe = |handle| Agent {
+            handle,
+            is_gpu: number(info, handle, DEVICE) == 1,
+            name: text(info, handle, NAME, 64),
+            product: text(info, handle, PRODUCT_NAME, 64),
+        };
+        handles.into_iter().map(describe).collect()
+    }
+
+    /// The handle, segment, flags and size of each of an agent's memory pools.
+    pub fn pools(&self, agent: Handle) -> Vec<[u64; 4]> {
+        let Some((iterate, info)) = self.next.iterate_pools.zip(self.next.pool_get_info) else {
+            return Vec::new();
+        };
+        // SAFETY: the callback matches its data.
+        let pools = listed(|list| unsafe { iterate(agent, collect, list) });
+        let describe =
+            |pool| [pool, number(info, pool, 0), number(info, pool, 1), number(info, pool, 2)];
+        pools.into_iter().map(describe).collect()
+    }
+
+    /// Shows `visit` each code object of `executable` that `is_new` accepts.
+    ///
+    /// # Safety
+    /// The memory that those objects were loaded from is still valid.
+    pub(super) unsafe fn visit_objects(
+        &self,
+        executable: Handle,
+        is_new: impl Fn(Handle) -> bool,
+        visit: impl Fn(LoadedObject<'_>),
+    ) {
+        const STORAGE_TYPE: u32 = 4;
+        const IN_MEMORY: u64 = 2;
+        const STORAGE: [u32; 2] = [5, 6];
+        const LOAD: [u32; 2] = [9, 10];
+        const URI_LENGTH: u32 = 11;
+        const URI: u32 = 12;
+        let info = self.object_get_info;
+        // SAFETY: the callback matches its data.
+        let all =
+            listed(|list| unsafe { (self.iterate_objects)(executable, collect_nested, list) });
+        for handle in all.into_iter().filter(|handle| is_new(*handle)) {
+            let number = |attribute| number(info, handle, attribute);
+            let ([start, size], [base, extent]) = (STORAGE.map(number), LOAD.map(number));
+            let mut bytes = &[][..];
+            if number(STORAGE_TYPE) == IN_MEMORY && start != 0 {
+                // SAFETY: the caller's promise.
+                bytes = unsafe { std::slice::from_raw_parts(start as *const u8, size as usize) };
+            }
+            let uri = text(info, handle, URI, number(URI_LENGTH));
+            visit(LoadedObject { handle, range: base..base.saturating_add(extent), uri, bytes });
+        }
+    }
+
+    /// Each kernel of a frozen executable: the address that packets name it by, and its symbol.
+    pub fn kernels(&self, executable: Handle) -> Vec<(u64, Handle)> {
+        const KIND: u32 = 0;
+        const KERNEL: u64 = 1;
+        const KERNEL_OBJECT: u32 = 22;
+        let (iterate, info) = (self.next.iterate_symbols, self.next.symbol_get_info);
+        // SAFETY: the callback matches its data.
+        let symbols = listed(|list| unsafe { iterate(executable, collect_nested, list) });
+        let kernels = symbols.into_iter().filter(|symbol| number(info, *symbol, KIND) == KERNEL);
+        kernels.map(|symbol| (number(info, symbol, KERNEL_OBJECT), symbol)).collect()
+    }
+
+    /// A kernel's mangled name, without `.kd`.
+    pub fn kernel_name(&self, symbol: Handle) -> String {
+        const NAME_LENGTH: u32 = 1;
+        const NAME: u32 = 2;
+        let info = self.next.symbol_get_info;
+        let name = text(info, symbol, NAME, number(info, symbol, NAME_LENGTH));
+        name.strip_suffix(".kd").map(str::to_owned).unwrap_or(name)
+    }
+
+    /// The system clock that dispatch times are given in: its ticks now, and ticks per second.
+    /// Returns `None` if the runtime lacks anything that timing needs.
+    pub fn profiling_clock(&self) -> Option<[u64; 2]> {
+        let next = &self.next;
+        next.signal_create.and(next.signal_load).and(next.signal_store)?;
+        next.set_profiler_enabled.and(next.get_dispatch_time)?;
+        let read = |attribute| {
+            let mut value = 0u64;
+            // SAFETY: both attributes are 64-bit numbers.
+            checked(unsafe { next.system_get_info?(attribute, (&raw mut value).cast()) }).ok()?;
+            Some(value)
+        };
+        Some([read(2)?, read(3).filter(|frequency| *frequency > 0)?])
+    }
+
+    pub fn enable_profiling(&self, queue: Handle) -> bool {
+        // SAFETY: the queue is alive.
+        self.next.set_profiler_enabled.is_some_and(|set| unsafe { set(queue, 1) } == SUCCESS)
+    }
+
+    /// A signal with the value 1, which raises no interrupt.
+    pub fn new_signal(&self) -> Option<Handle> {
+        const GPU_ONLY: u64 = 1;
+        let (create, mut signal) = (self.next.signal_create?, 0);
+        // SAFETY: there are no consumers to read, and the result has a place.
+        checked(unsafe { create(1, 0, std::ptr::null(), GPU_ONLY, &mut signal) }).ok()?;
+        Some(signal)
+    }
+
+    pub fn rearm_signal(&self, signal: Handle) {
+        // SAFETY: the signal came from `new_signal`.
+        self.next.signal_store.inspect(|store| unsafe { store(signal, 1) });
+    }
+
+    pub fn destroy_signal(&self, signal: Handle) {
+        // SAFETY: the signal came from `new_signal`, and no packet refers to it.
+        self.next.signal_destroy.map(|destroy| unsafe { destroy(signal) });
+    }
+
+    pub fn has_completed(&self, signal: Handle) -> bool {
+        // SAFETY: the signal came from `new_signal`.
+        self.next.signal_load.is_some_and(|load| unsafe { load(signal) } < 1)
+    }
+
+    /// When the packet that completed `signal` started and ended, in ticks.
+    pub fn dispatch_time(&self, agent: Handle, signal: Handle) -> Option<[u64; 2]> {
+        let mut times = [0; 2];
+        // SAFETY: the signal came from `new_signal`, and the result has a place.
+        checked(unsafe { self.next.get_dispatch_time?(agent, signal, &mut times) }).ok()?;
+        Some(times)
+    }
+}

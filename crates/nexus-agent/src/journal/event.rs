@@ -1,0 +1,212 @@
+//! The records of stream 0, which describe everything that a dispatch refers to.
+//!
+//! An event is a word with its kind and its length in words, then its fields. A field is one word,
+//! or a length and that many bytes, padded to a word. Readers skip unknown kinds and extra fields.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use crate::{ContentHash, Settings};
+
+/// Something that happened in the traced process, other than a dispatch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The first event.
+    Process(Box<Process>),
+    /// A GPU was found.
+    Gpu(Gpu),
+    /// A queue was created.
+    Queue(Queue),
+    /// A code object was saved beside the journal.
+    Object(Object),
+    /// A kernel was dispatched for the first time since it was loaded.
+    Kernel(Kernel),
+    /// The program loaded kernels of its own, as opposed to the runtime's helpers.
+    KernelsLoaded,
+    /// The trace may be incomplete, for this reason.
+    Warning(String),
+}
+
+/// The traced process.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Process {
+    /// Its host's name.
+    pub host: String,
+    /// Its process id.
+    pub pid: u32,
+    /// Its rank in a parallel job.
+    pub rank: Option<u32>,
+    /// Nanoseconds since 1970 when recording began. All other times count from here.
+    pub started: u64,
+    /// Whether the GPU driver was simulated.
+    pub simulated: bool,
+    /// The name that the program was started under.
+    pub program: OsString,
+    /// The HSA runtime's library.
+    pub runtime: PathBuf,
+    /// What it was asked to record.
+    pub settings: Settings,
+}
+
+/// A GPU that the process could use.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gpu {
+    /// Its place among the GPUs that the HSA runtime lists.
+    pub index: u32,
+    /// Its processor, such as `gfx90a`.
+    pub processor: String,
+    /// Its product name.
+    pub product: String,
+}
+
+/// A queue of the HSA runtime. HIP shares a few of them among its streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Queue {
+    /// Counts the process's queues in order of creation.
+    pub id: u32,
+    /// The index of a [`Gpu`].
+    pub gpu: u32,
+}
+
+/// A saved code object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Object {
+    /// The hash of its bytes, which also names its file.
+    pub hash: ContentHash,
+    /// Where the runtime said it came from: a `file://` or `memory://` URI.
+    pub uri: String,
+}
+
+/// A loaded kernel. The same code has another id on another GPU, or when it is loaded again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    /// Counts the process's kernels in order of first dispatch.
+    pub id: u32,
+    /// Its code object, unless that could not be saved.
+    pub object: Option<ContentHash>,
+    /// Its mangled symbol, without `.kd`.
+    pub symbol: String,
+}
+
+/// Stands for an absent number.
+const NONE: u64 = u64::MAX;
+
+impl Event {
+    pub(super) fn to_words(&self) -> Vec<u64> {
+        let mut out = Encoder(vec![0]);
+        let kind = match self {
+            Self::Process(process) => {
+                out.bytes(&process.host).word(process.pid);
+                out.word(process.rank.map_or(NONE, u64::from)).word(process.started);
+                out.word(process.simulated).bytes(process.program.as_encoded_bytes());
+                out.bytes(process.runtime.as_os_str().as_encoded_bytes());
+                let variables = process.settings.variables();
+                out.word(variables.len() as u64);
+                for (name, value) in variables {
+                    out.bytes(name).bytes(value.as_encoded_bytes());
+                }
+                1
+            }
+            Self::Gpu(gpu) => {
+                out.word(gpu.index).bytes(&gpu.processor).bytes(&gpu.product);
+                2
+            }
+            Self::Queue(queue) => {
+                out.word(queue.id).word(queue.gpu);
+                3
+            }
+            Self::Object(object) => {
+                out.word(object.hash.0).bytes(&object.uri);
+                4
+            }
+            Self::Kernel(kernel) => {
+                out.word(kernel.id).word(kernel.object.map_or(NONE, |hash| hash.0));
+                out.bytes(&kernel.symbol);
+                5
+            }
+            Self::KernelsLoaded => 6,
+            Self::Warning(text) => {
+                out.bytes(text);
+                7
+            }
+        };
+        out.0[0] = kind | (out.0.len() as u64) << 32;
+        out.0
+    }
+
+    /// Returns `None` for a damaged event, and `Some(None)` for one of a later kind.
+    pub(super) fn from_fields(kind: u8, fields: &[[u8; 8]]) -> Option<Option<Self>> {
+        let mut fields = Decoder(fields);
+        Some(Some(match kind {
+            1 => Self::Process(Box::new(Process {
+                host: fields.text()?,
+                pid: fields.word()? as u32,
+                rank: fields.word()?.try_into().ok(),
+                started: fields.word()?,
+                simulated: fields.word()? != 0,
+                program: fields.bytes()?,
+                runtime: fields.bytes()?.into(),
+                settings: fields.settings()?,
+            })),
+            2 => Self::Gpu(Gpu {
+                index: fields.word()? as u32,
+                processor: fields.text()?,
+                product: fields.text()?,
+            }),
+            3 => Self::Queue(Queue { id: fields.word()? as u32, gpu: fields.word()? as u32 }),
+            4 => Self::Object(Object { hash: ContentHash(fields.word()?), uri: fields.text()? }),
+            5 => Self::Kernel(Kernel {
+                id: fields.word()? as u32,
+                object: Some(ContentHash(fields.word()?)).filter(|hash| hash.0 != NONE),
+                symbol: fields.text()?,
+            }),
+            6 => Self::KernelsLoaded,
+            7 => Self::Warning(fields.text()?),
+            _ => return Some(None),
+        }))
+    }
+}
+
+struct Encoder(Vec<u64>);
+
+impl Encoder {
+    fn word(&mut self, word: impl Into<u64>) -> &mut Self {
+        self.0.push(word.into());
+        self
+    }
+
+    fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        self.0.push(bytes.as_ref().len() as u64);
+        for piece in bytes.as_ref().chunks(8) {
+            let mut word = [0; 8];
+            word[..piece.len()].copy_from_slice(piece);
+            self.0.push(u64::from_le_bytes(word));
+        }
+        self
+    }
+}
+
+struct Decoder<'a>(&'a [[u8; 8]]);
+
+impl Decoder<'_> {
+    fn word(&mut self) -> Option<u64> {
+        self.0.split_off_first().copied().map(u64::from_le_bytes)
+    }
+
+    fn bytes(&mut self) -> Option<OsString> {
+        let length = usize::try_from(self.word()?).ok()?;
+        let words = self.0.split_off(..length.div_ceil(8))?;
+        Some(OsString::from_vec(words.as_flattened()[..length].to_vec()))
+    }
+
+    fn text(&mut self) -> Option<String> {
+        Some(self.bytes()?.to_string_lossy().into_owned())
+    }
+
+    fn settings(&mut self) -> Option<Settings> {
+        let pairs = (0..self.word()?).map(|_| Some((self.text()?, self.bytes()?)));
+        let variables: std::collections::HashMap<_, _> = pairs.collect::<Option<_>>()?;
+        Settings::read(|name| variables.get(name).cloned(), "".as_ref()).ok()
+    }
+}

@@ -1,0 +1,87 @@
+//! What the agent remembers and writes down, apart from how the runtime calls it.
+//!
+//! Locks are taken in this order: the queue list, a lane, the loaded code, the event stream.
+
+mod analyser;
+mod code;
+mod lane;
+mod queues;
+mod session;
+mod store;
+mod timing;
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use lane::Lane;
+pub use session::Session;
+
+use crate::hsa::{Api, Handle};
+use crate::journal::{Event, Gpu, Stop};
+use crate::log::say;
+
+/// Everything that lasts for one initialisation of the runtime. It is never freed, because a hook
+/// may still be running when the runtime shuts down.
+pub struct Tracer {
+    pub api: Api,
+    pub session: &'static Session,
+    pub code: code::LoadedCode,
+    pub queues: queues::Queues,
+    pub timing: Option<timing::Timing>,
+    gpus: Vec<Handle>,
+}
+
+impl Tracer {
+    pub fn start(api: Api, session: &'static Session) -> &'static Self {
+        let mut gpus = Vec::new();
+        for agent in api.agents() {
+            let kind = if agent.is_gpu { "GPU" } else { "not a GPU" };
+            say!(Detail, "agent {:#x}: {} ({}), {kind}", agent.handle, agent.name, agent.product);
+            if crate::Level::Detail.is_enabled() {
+                for [pool, segment, flags, size] in api.pools(agent.handle) {
+                    say!(
+                        Detail,
+                        "memory pool {pool:#x}: segment={segment} flags={flags:#x} bytes={size}"
+                    );
+                }
+            }
+            if agent.is_gpu {
+                let index = gpus.len() as u32;
+                session.record(&Event::Gpu(Gpu {
+                    index,
+                    processor: agent.name,
+                    product: agent.product,
+                }));
+                gpus.push(agent.handle);
+            }
+        }
+        let timing = session.settings.timing.then(|| timing::Timing::new(&api, session)).flatten();
+        let (code, queues) = Default::default();
+        let tracer = Box::leak(Box::new(Self { api, session, code, queues, timing, gpus }));
+        tracer.start_timing();
+        tracer
+    }
+
+    pub fn gpu_index(&self, agent: Handle) -> Option<u32> {
+        self.gpus.iter().position(|gpu| *gpu == agent).map(|index| index as u32)
+    }
+}
+
+/// Runs the agent's own work. A panic in it ends the recording, not the program.
+#[inline]
+pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work)).ok();
+    if outcome.is_none() {
+        match Session::current() {
+            Some(session) => session.stop(Stop::Fault),
+            None => say!(Always, "not tracing, because {}", Stop::Fault),
+        }
+    }
+    outcome
+}
+
+/// A panic has stopped the recording by the time anyone meets the lock that it poisoned.
+#[inline]
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,229 @@
+//! Loads `libnexus.so` into a mock HSA runtime and reads what it recorded.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use nexus_agent::folder::{Member, Run};
+use nexus_agent::journal::{Dispatch, Event, Journal, Shape, Stop};
+use nexus_testkit::{Build, Llvm, source, stdout};
+
+/// The major version and size of the root, core and AMD tables.
+type Tables = [&'static str; 3];
+
+const ROCM_5_2: Tables = ["1/48", "1/1016", "1/400"];
+const NEWEST: Tables = ["3/64", "2/1016", "2/744"];
+
+static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| source("libnexus.so", nexus_agent::library()));
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
+    let text =
+        include_str!("program.c").replace("#include \"runtime.h\"", include_str!("runtime.h"));
+    Build::c(source("mock-runtime.c", text)).flags(["-w", "-rdynamic"]).program()
+});
+
+struct Recording {
+    _folder: tempfile::TempDir,
+    member: Member,
+    bytes: Vec<u8>,
+    stdout: String,
+    stderr: String,
+}
+
+fn record(tables: Tables, scenario: &[&str], variables: &[(&str, &str)]) -> Recording {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(&*PROGRAM);
+    command.arg(&*LIBRARY).args(tables).args(scenario).current_dir(&folder).env_clear();
+    // With an analyser that does nothing, the journal stays as the agent left it.
+    command.env("NEXUS_OUTPUT_FILE", "out.json").env("NEXUS_EXECUTABLE", "/bin/true");
+    let output = command.envs(variables.iter().copied()).output().unwrap();
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(output.status.success(), "{}: {stderr}", output.status);
+    let members = Run::current(&folder.path().join("out.nexus")).unwrap().members();
+    let [member] = members.try_into().unwrap();
+    Recording {
+        bytes: fs::read(member.journal()).unwrap(),
+        member,
+        stdout,
+        stderr,
+        _folder: folder,
+    }
+}
+
+impl Recording {
+    fn journal(&self) -> Journal<'_> {
+        Journal::parse(&self.bytes).unwrap()
+    }
+
+    fn dispatches(&self) -> Vec<Dispatch> {
+        self.journal().lanes().flatten().map(Result::unwrap).collect()
+    }
+
+    fn events<T>(&self, pick: impl FnMut(Event) -> Option<T>) -> Vec<T> {
+        self.journal().events().map(Result::unwrap).filter_map(pick).collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.events(|event| if let Event::Warning(text) = event { Some(text) } else { None })
+    }
+
+    /// Each dispatched kernel's name and saved code, by id.
+    fn kernels(&self) -> Vec<(String, Option<Vec<u8>>)> {
+        self.events(|event| {
+            let Event::Kernel(kernel) = event else { return None };
+            Some((
+                kernel.symbol,
+                kernel.object.map(|hash| fs::read(self.member.object(hash)).unwrap()),
+            ))
+        })
+    }
+
+    fn counts(&self) -> String {
+        let (kernels, mut counts) = (self.kernels(), BTreeMap::<_, u64>::new());
+        for dispatch in self.journal().lanes().flatten() {
+            *counts.entry(dispatch.unwrap().launch.kernel as usize).or_default() += 1;
+        }
+        let counts = counts.iter().map(|(id, count)| format!("{}={count}", kernels[*id].0));
+        counts.collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn every_known_table_layout_is_traced() {
+    let between =
+        [["1/48", "1/1016", "1/424"], ["1/48", "1/1016", "1/456"], ["2/48", "2/1016", "2/552"]];
+    for tables in [ROCM_5_2, NEWEST, ["3/64", "2/1016", "2/704"]].into_iter().chain(between) {
+        let recording = record(tables, &["basic"], &[]);
+        let grids: Vec<_> = recording.dispatches().iter().map(|d| d.launch.shape.grid[0]).collect();
+        assert_eq!(grids, [256, 512, 256], "{tables:?}");
+        assert_eq!(recording.kernels(), [("first".into(), Some(b"first code".into()))]);
+        assert!(recording.journal().exited);
+        assert_eq!((recording.stdout.as_str(), recording.stderr.as_str()), ("", ""));
+    }
+}
+
+#[test]
+fn unknown_and_short_tables_are_left_alone_with_one_message() {
+    for (tables, cause) in [
+        (["4/64", "2/1016", "2/744"], "root table has version 4"),
+        (["3/64", "3/1016", "2/744"], "core table has version 3"),
+        (["3/64", "2/1016", "3/744"], "AMD table has version 3"),
+        (["3/24", "2/1016", "2/744"], "root table is too short"),
+        (["3/64", "2/800", "2/744"], "lack `get_extension_table`"),
+        (["1/48", "1/1016", "1/304"], "lack `intercept_register`"),
+    ] {
+        let recording = record(tables, &["unhooked"], &[]);
+        assert_eq!(recording.stderr.lines().count(), 1, "{}", recording.stderr);
+        assert!(recording.stderr.contains(cause), "{}", recording.stderr);
+        assert!(recording.warnings()[0].contains(cause));
+    }
+}
+
+#[test]
+fn described_queues_and_extended_dispatches_are_traced() {
+    let recording = record(NEWEST, &["descriptors"], &[]);
+    let grid = [128 << 30, 30, 7];
+    let shape = Shape { grid, workgroup: [32, 2, 1], lds_bytes: 512, scratch_bytes: 16 };
+    assert_eq!(recording.dispatches()[0].launch.shape, shape);
+    assert_eq!((recording.counts().as_str(), recording.stderr.as_str()), ("first=1", ""));
+}
+
+#[test]
+fn whatever_may_hide_a_dispatch_is_reported_once() {
+    let recording = record(NEWEST, &["unknowns"], &[]);
+    let causes =
+        ["format 9", "type 77", "not seen loading", "unknown version", "counted", "0x1008"];
+    assert_eq!(recording.warnings().len(), causes.len(), "{:?}", recording.warnings());
+    for ((warning, line), cause) in
+        recording.warnings().iter().zip(recording.stderr.lines()).zip(causes)
+    {
+        assert!(warning.contains(cause) && line.contains(cause), "{warning}");
+    }
+    assert_eq!(recording.counts(), "unknown_kernel_at_0x200040=1");
+}
+
+#[test]
+fn a_repeat_needs_no_allocation_shared_lock_or_system_call() {
+    assert_eq!(record(NEWEST, &["hot_path"], &[]).counts(), "first=34000 second=1");
+}
+
+#[test]
+fn memory_stays_constant_over_ten_million_dispatches() {
+    let recording = record(NEWEST, &["many", "10000000"], &[]);
+    let grown_kilobytes: u32 = recording.stdout.trim().parse().unwrap();
+    assert!(grown_kilobytes < 1024, "{grown_kilobytes}");
+    assert!((80_000_000..81_000_000).contains(&recording.bytes.len()));
+}
+
+#[test]
+fn short_lived_queues_share_a_lane() {
+    let recording = record(NEWEST, &["queue_churn"], &[]);
+    assert!(recording.dispatches().iter().map(|dispatch| dispatch.queue).eq(0..2000));
+    assert_eq!(recording.journal().lanes().count(), 1);
+}
+
+#[test]
+fn a_reused_address_is_another_kernel() {
+    assert_eq!(record(NEWEST, &["reused_address"], &[]).counts(), "first=2 second=3");
+}
+
+#[test]
+fn being_loaded_again_neither_doubles_nor_loses_dispatches() {
+    let copy = source("libnexus-copy.so", nexus_agent::library());
+    let recording = record(ROCM_5_2, &["restart", copy.to_str().unwrap()], &[]);
+    assert_eq!(recording.counts(), "first=2 first=3");
+}
+
+#[test]
+fn a_forked_child_leaves_the_journal_alone_and_the_analyser_is_no_child() {
+    assert_eq!(record(NEWEST, &["forks"], &[]).counts(), "first=3");
+}
+
+#[test]
+fn timing_reuses_signals_and_honours_the_programs_own() {
+    for tables in [ROCM_5_2, NEWEST] {
+        let dispatches = record(tables, &["timed"], &[("NEXUS_TIMING", "1")]).dispatches();
+        assert_eq!(dispatches.len(), 1005);
+        // The mock's clock ticks every 10 ns.
+        assert!(dispatches.iter().all(|d| d.ran.is_some_and(|[start, end]| end - start == 3000)));
+    }
+}
+
+#[test]
+fn code_in_a_file_is_saved_right_or_not_at_all() {
+    let recording = record(NEWEST, &["files"], &[]);
+    let code = |byte| Some(vec![byte; 600_001]);
+    let saved: Vec<_> = recording.kernels().into_iter().map(|kernel| kernel.1).collect();
+    assert!(saved[..4] == [code(b'd'), code(b'r'), None, None]);
+    assert_eq!(recording.counts(), "deleted=1 rebuilt=1 overwritten=1 closed=1 first=5000");
+    let warnings = recording.warnings();
+    assert!(warnings[0].contains("overwritten") && warnings[1].contains("closed"), "{warnings:?}");
+    let idle = nexus_agent::ContentHash::of(&code(b'i').unwrap());
+    assert!(!recording.member.object(idle).exists());
+}
+
+#[test]
+fn a_limit_stops_the_recording_and_not_the_program() {
+    const EFBIG: i32 = 27;
+    for (recording, reason, total) in [
+        (record(NEWEST, &["file_size_limit"], &[]), Stop::Io(EFBIG), 50_000),
+        (record(NEWEST, &["many", "100000"], &[("NEXUS_MAX_SIZE", "64K")]), Stop::SizeCap, 100_000),
+    ] {
+        let (journal, recorded) = (recording.journal(), recording.dispatches().len() as u64);
+        assert_eq!((journal.stop, recorded + journal.dropped), (Some(reason), total));
+        assert!(recorded > 5000 && recording.stderr.matches("incomplete").count() == 1);
+    }
+}
+
+#[test]
+fn the_library_needs_only_libc_and_exports_only_its_entry_points() {
+    let read = |tool, flags: &[&str]| stdout(Llvm::V22.tool(tool).args(flags).arg(&*LIBRARY));
+    assert_eq!(read("llvm-nm", &["-D", "--defined-only", "-j"]), "OnLoad\nOnUnload\n");
+    let needed = read("llvm-readelf", &["--needed-libs"]);
+    let mut libraries = needed.split_whitespace().filter(|word| word.contains(".so"));
+    let allowed = ["libc.so", "libgcc_s.so", "ld-linux", "libdl.so", "libpthread.so"];
+    assert!(libraries.all(|name| allowed.iter().any(|start| name.starts_with(start))), "{needed}");
+    assert!(needed.contains("libc.so"));
+}
