@@ -8,7 +8,7 @@ use nexus_object::dwarf::SourceRecord;
 use nexus_object::{CodeObject, container};
 use nexus_testkit::{Build, Llvm, Runtime, run, source, stdout};
 
-use crate::{RELEASES, fixture, read};
+use crate::{RELEASES, fixture, read, shapes};
 
 /// The bitcode in a `-fgpu-rdc` object file.
 fn relocatable(build: Build) -> Vec<u8> {
@@ -57,10 +57,6 @@ fn disassembled(llvm: Llvm, bitcode: &[u8]) -> Vec<Kernel> {
 fn only_module(bitcode: &[u8]) -> bitcode::Module {
     let [module] = bitcode::modules(bitcode).unwrap().try_into().unwrap();
     module
-}
-
-fn shapes(llvm: Llvm) -> Build {
-    Build::device(llvm, fixture("shapes.hip"))
 }
 
 #[test]

@@ -1,10 +1,15 @@
 //! Bitcode, the downgrade of debug data and the writing of bundles, against LLVM's tools.
 
 mod bitcode;
+mod bundles;
+mod downgrade;
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use nexus_testkit::Llvm;
+use nexus_object::container;
+use nexus_testkit::{Build, Llvm};
 
 const RELEASES: [Llvm; 3] = [Llvm::V15, Llvm::V19, Llvm::V22];
 
@@ -14,4 +19,21 @@ fn fixture(name: &str) -> PathBuf {
 
 fn read(path: impl AsRef<Path>) -> Vec<u8> {
     std::fs::read(path).unwrap()
+}
+
+fn shapes(llvm: Llvm) -> Build {
+    Build::device(llvm, fixture("shapes.hip"))
+}
+
+/// The code objects for `processor` in the first 64 MB of a library's bundles, smallest first.
+fn objects_in(library: &Path, processor: &str) -> Vec<Vec<u8>> {
+    let mut file = Vec::new();
+    File::open(library).unwrap().take(64 << 20).read_to_end(&mut file).unwrap();
+    let entries = container::scan(&file, 0).containers.into_iter().flat_map(|found| found.entries);
+    let mut objects: Vec<_> = entries
+        .filter(|entry| entry.target.processor() == processor)
+        .map(|entry| file[entry.range].to_vec())
+        .collect();
+    objects.sort_by_key(Vec::len);
+    objects
 }
