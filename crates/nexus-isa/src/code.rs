@@ -1,11 +1,12 @@
 //! Disassembled code.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
 use crate::disassembler::Window;
+use crate::operation::Operation;
 use crate::syntax;
 
 /// What is known about one distinct encoding. Every instruction with those bytes shares it.
@@ -17,12 +18,15 @@ pub(crate) struct Decoded {
     pub size: u8,
     /// From the end of a branch or call to its target, in bytes.
     pub displacement: Option<i32>,
+    /// Boxed, so that a listing, which needs none, stays compact.
+    operation: OnceLock<Box<Operation>>,
 }
 
 impl Decoded {
     pub fn instruction(bytes: &[u8], text: Box<str>) -> Self {
         let displacement = displacement(bytes, &text);
-        Self { text, window: Window::new(bytes), size: bytes.len() as u8, displacement }
+        let (window, size) = (Window::new(bytes), bytes.len() as u8);
+        Self { text, window, size, displacement, operation: OnceLock::new() }
     }
 
     /// Stands for the first word of a window that holds no instruction, as llvm-objdump prints it.
@@ -35,13 +39,16 @@ impl Decoded {
                 (format!(".byte {}", bytes.join(", ")), bytes.len() as u8)
             }
         };
-        Self { text: text.into(), window, size, displacement: None }
+        Self { text: text.into(), window, size, displacement: None, operation: OnceLock::new() }
     }
 
     pub fn is_data(&self) -> bool {
         self.text.starts_with('.')
     }
 }
+
+/// These count words in their low 16 bits.
+const RELATIVE_BRANCHES: [&str; 4] = ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_"];
 
 fn displacement(bytes: &[u8], text: &str) -> Option<i32> {
     if !text.starts_with("s_") {
@@ -50,10 +57,10 @@ fn displacement(bytes: &[u8], text: &str) -> Option<i32> {
     match syntax::split_mnemonic(text) {
         ("s_add_pc_i64", operand) => syntax::integer(operand).map(|bytes| bytes as i32),
         ("s_cbranch_g_fork" | "s_cbranch_join", _) => None,
-        (mnemonic, _) => ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop_"]
-            .iter()
-            .any(|prefix| mnemonic.starts_with(prefix))
-            .then(|| bytes.first_chunk().map(|&words| i32::from(i16::from_le_bytes(words)) * 4))?,
+        (mnemonic, _) if syntax::starts_with_any(mnemonic, &RELATIVE_BRANCHES) => {
+            bytes.first_chunk().map(|&words| i32::from(i16::from_le_bytes(words)) * 4)
+        }
+        _ => None,
     }
 }
 
@@ -168,6 +175,12 @@ impl<'a> Instruction<'a> {
     /// The first word of the text.
     pub fn mnemonic(self) -> &'a str {
         syntax::split_mnemonic(self.text()).0
+    }
+
+    /// What it does.
+    #[inline]
+    pub fn operation(self) -> &'a Operation {
+        self.decoded.operation.get_or_init(|| Box::new(Operation::parse(self.text())))
     }
 
     /// Where a relative branch or call goes.

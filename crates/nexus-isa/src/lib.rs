@@ -14,14 +14,23 @@
 mod code;
 mod disassembler;
 mod error;
+mod flow;
+mod liveness;
+mod mix;
 mod occupancy;
+mod operation;
 mod pc_relative;
 mod processor;
+mod scratch;
 mod syntax;
 
 pub use code::{Code, Encoding, Instruction};
 pub use disassembler::{Disassembler, DisassemblerOptions, Disassemblers, Library, Work};
 pub use error::{Error, Result};
+pub use flow::{Block, ControlFlow, Edge, EdgeKind, Loop};
+pub use liveness::{Approximation, Inputs, Live, Liveness};
+pub use mix::{AccessCount, Mix};
 pub use occupancy::{Gain, Limit, Occupancy, Usage, WorkgroupSize};
+pub use operation::{Access, AccessKind, Class, Operation};
 pub use pc_relative::PcRelative;
 pub use processor::{AgprFile, Processor};

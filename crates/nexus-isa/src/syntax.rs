@@ -27,3 +27,15 @@ pub(crate) fn register_range(operand: &str, letter: char) -> Option<(u16, u16)> 
         None => Some((numbers.parse().ok()?, 1)),
     }
 }
+
+/// Whether `text` starts with one of `prefixes`.
+pub(crate) fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
+    prefixes.iter().any(|prefix| text.starts_with(prefix))
+}
+
+/// Whether a vector instruction's second operand is a lane mask that it writes, such as a carry.
+pub(crate) fn writes_carry(mnemonic: &str) -> bool {
+    const ADDITIONS: [&str; 5] = ["v_add_co_", "v_sub_co_", "v_subrev_co_", "v_addc_", "v_subb"];
+    const OTHERS: [&str; 4] = ["v_div_scale_", "v_mad_co_", "v_mad_u64_u32", "v_mad_i64_i32"];
+    starts_with_any(mnemonic, &ADDITIONS) || starts_with_any(mnemonic, &OTHERS)
+}

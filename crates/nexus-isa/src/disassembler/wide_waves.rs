@@ -3,22 +3,20 @@
 //! The encodings are the same. Lane masks take a pair of SGPRs in place of one, and a matrix
 //! spread over twice the lanes takes half the VGPRs.
 
-use crate::syntax::{register_range, split_mnemonic};
+use crate::syntax::{register_range, split_mnemonic, starts_with_any, writes_carry};
 
 type Rewrite = fn(&str) -> Option<String>;
 
 pub(super) fn widen(text: &str, generation: u32) -> Option<String> {
     let (mnemonic, operands) = split_mnemonic(text);
-    let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix));
+    let is = |prefixes: &[&str]| starts_with_any(mnemonic, prefixes);
     let (positions, rewrite): (&[usize], Rewrite) = if is(&["v_cmp_"]) {
         (&[0], mask_pair)
     } else if is(&["v_cndmask_"]) {
         (&[3], mask_pair)
     } else if is(&["v_add_co_ci_", "v_sub_co_ci_", "v_subrev_co_ci_"]) {
         (&[1, 4], mask_pair)
-    } else if is(&["v_add_co_", "v_sub_co_", "v_subrev_co_", "v_div_scale_", "v_mad_co_"])
-        || is(&["v_mad_u64_u32", "v_mad_i64_i32"])
-    {
+    } else if writes_carry(mnemonic) {
         (&[1], mask_pair)
     } else if is(&["v_wmma_", "v_swmmac_"]) {
         (if generation == 11 { &[0, 3] } else { &[0, 1, 2, 3] }, half_range)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use nexus_isa::{Code, DisassemblerOptions, Disassemblers, Processor};
-use nexus_testkit::{Build, Instruction, Llvm};
+use nexus_testkit::{Build, Instruction, Llvm, source};
 
 /// One processor of each family of encodings, and each with matrix instructions.
 pub const PROCESSORS: [&str; 10] = [
@@ -44,6 +44,18 @@ pub fn texts(code: &Code) -> Vec<&str> {
 pub fn kernel(object: &Path, symbol: &str, processor: &str) -> Code {
     let (bytes, address) = text_of(&Llvm::V22.disassemble_kernel(object, symbol));
     LLVM_22.get(processor, wave_size(processor)).unwrap().disassemble(&bytes, address).unwrap()
+}
+
+/// Assembles some lines with LLVM, and disassembles them with nexus.
+pub fn assemble(processor: &str, text: &str) -> Code {
+    let build = Build::assembly(Llvm::V22, source("snippet.s", text)).targets([processor]);
+    let (bytes, address) = text_of(&Llvm::V22.disassemble(&build.object()));
+    LLVM_22.get(processor, wave_size(processor)).unwrap().disassemble(&bytes, address).unwrap()
+}
+
+/// The comment of each line that has one. Snippets give their expected answers that way.
+pub fn comments(text: &str) -> Vec<&str> {
+    text.lines().filter_map(|line| Some(line.split_once(';')?.1.trim())).collect()
 }
 
 /// A repeatable stream of random numbers (xorshift).

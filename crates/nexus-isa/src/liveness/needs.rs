@@ -1,0 +1,89 @@
+//! The registers that are still to be read, worked out backwards.
+//!
+//! A write to a VGPR replaces it only in the lanes that run. So we keep the needs of the running
+//! lanes apart from those of lanes that are stopped, which no write can satisfy. Stopped lanes are
+//! known by the SGPR that holds their mask: going backwards they appear where that mask rejoins
+//! `exec`, and merge with the running lanes where the mask is computed.
+
+use super::Step;
+use super::set::Set;
+use crate::operation::{EXEC, MaskEffect};
+
+#[derive(Clone, Default)]
+pub(super) struct Needs {
+    /// The SGPRs, and what the running lanes need.
+    running: Set,
+    /// What stopped lanes need, by their mask.
+    stopped: Vec<(u8, Set)>,
+    /// The union of those.
+    any_stopped: Set,
+}
+
+impl Needs {
+    #[inline]
+    pub fn all(&self) -> Set {
+        self.running | self.any_stopped
+    }
+
+    /// Adds the needs of a successor, and returns whether any was new. Along an edge that is taken
+    /// when no lane runs, the running lanes need nothing.
+    pub fn include(&mut self, other: &Needs, lanes_run: bool) -> bool {
+        let before = self.running;
+        self.running |= if lanes_run { other.running } else { other.running.scalars() };
+        let grew = self.running != before;
+        other.stopped.iter().fold(grew, |grew, &(mask, needs)| self.stop(mask, needs) | grew)
+    }
+
+    /// Moves from after an instruction to before it. `unnamed` is what it reads without naming it.
+    #[inline]
+    pub fn step_back(&mut self, step: &Step, unnamed: Option<Set>) {
+        let running = self.running;
+        if let MaskEffect::Flip { .. } = step.mask {
+            self.running = running.scalars();
+        }
+        if !self.stopped.is_empty() {
+            self.merge_masks_written_by(step);
+        }
+        match step.mask {
+            MaskEffect::Rejoin(mask) | MaskEffect::Flip { resumed: mask, .. } => {
+                self.stop(mask, running.vectors());
+            }
+            _ => {}
+        }
+        step.effects.writes.iter().for_each(|&written| self.running.remove(written));
+        step.effects.reads.iter().for_each(|&read| self.running.insert(read));
+        if let Some(unnamed) = unnamed {
+            self.running |= unnamed;
+        }
+    }
+
+    fn stop(&mut self, mask: u8, needs: Set) -> bool {
+        self.any_stopped |= needs;
+        match self.stopped.iter_mut().find(|(other, _)| *other == mask) {
+            Some((_, known)) => std::mem::replace(known, *known | needs) != *known,
+            None => {
+                self.stopped.push((mask, needs));
+                true
+            }
+        }
+    }
+
+    fn merge_masks_written_by(&mut self, step: &Step) {
+        let (reads, writes) = (&step.effects.reads, &step.effects.writes);
+        let count = self.stopped.len();
+        self.stopped.retain(|(mask, needs)| {
+            if !writes.iter().any(|written| written.has_sgpr(*mask)) {
+                return true;
+            }
+            if step.mask != MaskEffect::Clear {
+                self.running |= *needs;
+            }
+            // A loop gathers its finished lanes in a mask over many rounds.
+            let is_plain = *mask != EXEC && !matches!(step.mask, MaskEffect::Flip { .. });
+            is_plain && reads.iter().any(|read| read.has_sgpr(*mask))
+        });
+        if self.stopped.len() != count {
+            self.any_stopped = self.stopped.iter().fold(Set::default(), |all, &(_, set)| all | set);
+        }
+    }
+}

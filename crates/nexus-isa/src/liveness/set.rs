@@ -1,0 +1,114 @@
+//! Sets of registers.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign};
+
+use super::Live;
+use crate::operation::{File, Registers};
+
+/// Where each file starts, in words of 64 registers.
+const VGPR_LOW: usize = 0;
+const VGPR_HIGH: usize = 4;
+const AGPR: usize = 8;
+const SGPR: usize = 12;
+const WORDS: usize = 14;
+
+/// `s0` to `s105`. The special registers above them are not counted.
+const NUMBERED_SGPRS: u32 = 106;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Set([u64; WORDS]);
+
+impl Set {
+    /// The first so many VGPRs and SGPRs.
+    pub fn first(vgprs: u32, sgprs: u32) -> Self {
+        let mut set = Self::default();
+        for (file, count) in [(File::Vgpr, vgprs.min(256)), (File::Sgpr, sgprs.min(NUMBERED_SGPRS))]
+        {
+            (0..count)
+                .for_each(|first| set.insert(Registers { file, first: first as u8, count: 1 }));
+        }
+        set
+    }
+
+    #[inline]
+    pub fn insert(&mut self, registers: Registers) {
+        self.update(registers, |word, bits| *word |= bits);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, registers: Registers) {
+        self.update(registers, |word, bits| *word &= !bits);
+    }
+
+    #[inline]
+    fn update(&mut self, registers: Registers, change: impl Fn(&mut u64, u64)) {
+        let bits = u128::from((1_u64 << registers.count) - 1) << (registers.first % 64);
+        let mut change_in = |file: usize| {
+            let word = file + usize::from(registers.first / 64);
+            change(&mut self.0[word], bits as u64);
+            if bits >> 64 != 0 {
+                change(&mut self.0[word + 1], (bits >> 64) as u64);
+            }
+        };
+        match registers.file {
+            File::Vgpr => [VGPR_LOW, VGPR_HIGH].into_iter().for_each(change_in),
+            File::VgprLow => change_in(VGPR_LOW),
+            File::VgprHigh => change_in(VGPR_HIGH),
+            File::Agpr => change_in(AGPR),
+            File::Sgpr => change_in(SGPR),
+        }
+    }
+
+    pub fn without(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] & !other.0[index]))
+    }
+
+    /// The VGPRs and AGPRs, which hold a value for each lane.
+    pub fn vectors(mut self) -> Self {
+        self.0[SGPR..].fill(0);
+        self
+    }
+
+    pub fn scalars(mut self) -> Self {
+        self.0[..SGPR].fill(0);
+        self
+    }
+
+    #[inline]
+    pub fn count(&self) -> Live {
+        // Most words are empty, and counting bits is slow without the processor's own instruction.
+        let ones = |word: u64| if word == 0 { 0 } else { word.count_ones() as u16 };
+        let sum = |word: &dyn Fn(usize) -> u64| (0..4).map(|index| ones(word(index))).sum();
+        let numbered = self.0[SGPR + 1] & ((1 << (NUMBERED_SGPRS - 64)) - 1);
+        Live {
+            vgprs: sum(&|index| self.0[VGPR_LOW + index] | self.0[VGPR_HIGH + index]),
+            agprs: sum(&|index| self.0[AGPR + index]),
+            sgprs: ones(self.0[SGPR]) + ones(numbered),
+        }
+    }
+}
+
+impl BitOr for Set {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] | other.0[index]))
+    }
+}
+
+impl BitOrAssign for Set {
+    #[inline]
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl BitAnd for Set {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(std::array::from_fn(|index| self.0[index] & other.0[index]))
+    }
+}

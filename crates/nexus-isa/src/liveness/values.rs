@@ -1,0 +1,47 @@
+//! The registers that may hold a value, worked out forwards.
+
+use super::set::Set;
+use crate::operation::{Effects, Unnamed};
+
+/// The calling convention passes arguments and results in `v0` to `v31` and `s0` to `s31`.
+const ARGUMENT_REGISTERS: u32 = 32;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Values {
+    /// Written on some path. What has never been written is not live, whatever reads it.
+    pub written: Set,
+    /// Written on some path and not read since. Compilers write nothing in vain, so these are what
+    /// a call or an indexed access must be reading.
+    pub unread: Set,
+}
+
+impl Values {
+    pub fn include(&mut self, other: &Values) -> bool {
+        let before = *self;
+        self.written |= other.written;
+        self.unread |= other.unread;
+        *self != before
+    }
+
+    /// Moves from before an instruction to after it, and returns what it reads without naming it.
+    #[inline]
+    pub fn step(&mut self, effects: &Effects) -> Option<Set> {
+        effects.reads.iter().for_each(|&read| self.unread.remove(read));
+        let unnamed = match effects.unnamed {
+            Unnamed::None | Unnamed::HighVgprs => None,
+            Unnamed::Indexed => Some(self.unread),
+            Unnamed::Arguments => {
+                let registers = Set::first(ARGUMENT_REGISTERS, ARGUMENT_REGISTERS);
+                let arguments = self.unread & registers;
+                self.written |= registers;
+                self.unread = self.unread.without(registers);
+                Some(arguments)
+            }
+        };
+        for &written in &effects.writes {
+            self.written.insert(written);
+            self.unread.insert(written);
+        }
+        unnamed
+    }
+}

@@ -1,0 +1,102 @@
+//! Counts of instructions by class.
+
+use std::ops::AddAssign;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+use crate::operation::{Access, AccessKind, Class, Operation};
+
+/// How many instructions of each class some code holds. These are counts in the listing, not of
+/// executions.
+///
+/// In JSON it is an object with `total`, each class that occurs, `f64` if any, and `accesses`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Mix {
+    counts: [u32; Class::ALL.len()],
+    f64: u32,
+    accesses: Vec<AccessCount>,
+}
+
+/// The memory accesses of one class, direction and width.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub struct AccessCount {
+    /// The memory that they reach.
+    pub class: Class,
+    /// Their direction.
+    pub kind: AccessKind,
+    /// Bytes for each lane; for scalar memory, for the wave.
+    pub bytes: u16,
+    /// How many there are.
+    pub count: u32,
+}
+
+impl Mix {
+    /// Counts one instruction, whose class is from [`Code::classes`](crate::Code::classes).
+    #[inline]
+    pub fn add(&mut self, class: Class, operation: &Operation) {
+        self.counts[class as usize] += 1;
+        self.f64 += u32::from(operation.is_f64());
+        if let Some(Access { kind, bytes }) = operation.access() {
+            self.add_accesses(AccessCount { class, kind, bytes, count: 1 });
+        }
+    }
+
+    fn add_accesses(&mut self, new: AccessCount) {
+        let key = |counted: &AccessCount| (counted.class, counted.kind, counted.bytes);
+        match self.accesses.binary_search_by_key(&key(&new), key) {
+            Ok(index) => self.accesses[index].count += new.count,
+            Err(index) => self.accesses.insert(index, new),
+        }
+    }
+
+    /// All the instructions.
+    pub fn total(&self) -> u32 {
+        self.counts.iter().sum()
+    }
+
+    /// The instructions of one class.
+    pub fn count(&self, class: Class) -> u32 {
+        self.counts[class as usize]
+    }
+
+    /// The classes that occur, with their counts.
+    pub fn classes(&self) -> impl Iterator<Item = (Class, u32)> {
+        Class::ALL.into_iter().zip(self.counts).filter(|&(_, count)| count > 0)
+    }
+
+    /// The vector and matrix instructions that compute with 64-bit floats.
+    pub fn f64(&self) -> u32 {
+        self.f64
+    }
+
+    /// The memory accesses, by class, direction and width.
+    pub fn accesses(&self) -> &[AccessCount] {
+        &self.accesses
+    }
+}
+
+impl AddAssign<&Mix> for Mix {
+    fn add_assign(&mut self, other: &Mix) {
+        for (count, more) in self.counts.iter_mut().zip(other.counts) {
+            *count += more;
+        }
+        self.f64 += other.f64;
+        other.accesses.iter().for_each(|&accesses| self.add_accesses(accesses));
+    }
+}
+
+impl Serialize for Mix {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("total", &self.total())?;
+        for (class, count) in self.classes() {
+            map.serialize_entry(class.name(), &count)?;
+        }
+        if self.f64 > 0 {
+            map.serialize_entry("f64", &self.f64)?;
+        }
+        map.serialize_entry("accesses", &self.accesses)?;
+        map.end()
+    }
+}

@@ -1,0 +1,64 @@
+//! Tells scratch traffic from other buffer accesses.
+//!
+//! Processors before gfx940 and gfx11 reach private memory with ordinary buffer instructions. Only
+//! the resource descriptor that they name marks them out.
+
+use crate::code::{Code, Instruction};
+use crate::operation::{Class, File, Flow};
+
+impl Code {
+    /// The class of each instruction.
+    ///
+    /// `has_scratch_buffer` says that the code starts with the descriptor of its private memory in
+    /// `s[0:3]`: a kernel that enables the private segment buffer and uses scratch, or a function
+    /// that such a kernel calls.
+    pub fn classes(&self, has_scratch_buffer: bool) -> Vec<Class> {
+        let descriptor = has_scratch_buffer.then(|| self.scratch_descriptor());
+        let class = |instruction: Instruction| match instruction.operation().class() {
+            Class::Global if descriptor.is_some_and(|at| uses_buffer(instruction, at)) => {
+                Class::Scratch
+            }
+            class => class,
+        };
+        self.iter().map(class).collect()
+    }
+
+    /// The first SGPR of the descriptor. A prologue may move it, in two halves, and it then stays.
+    fn scratch_descriptor(&self) -> u8 {
+        for instruction in self.iter() {
+            let operation = instruction.operation();
+            let (reads, writes) = (&operation.effects.reads[..], &operation.effects.writes[..]);
+            if let ([from], [to]) = (reads, writes)
+                && from.has_sgpr(0)
+                && instruction.mnemonic() == "s_mov_b64"
+            {
+                return to.first;
+            }
+            // The wave's offset is added in place only if the descriptor stays.
+            if operation.flow != Flow::Next || writes.iter().any(|written| written.has_sgpr(0)) {
+                break;
+            }
+        }
+        0
+    }
+}
+
+fn uses_buffer(instruction: Instruction, descriptor: u8) -> bool {
+    let mut reads = instruction.operation().effects.reads.iter();
+    instruction.text().starts_with("buffer_")
+        && reads.any(|read| (read.file, read.first, read.count) == (File::Sgpr, descriptor, 4))
+}
+
+impl Instruction<'_> {
+    /// For a scratch access: whether each lane computes its own address, as for an array with a
+    /// variable index. A spill's address is fixed.
+    pub fn has_lane_address(self) -> bool {
+        let mut operands = self.text().split([' ', ',']);
+        if self.text().starts_with("buffer_") {
+            return operands.any(|word| word == "offen");
+        }
+        // The address follows the result of a load, and leads a store.
+        let position = if self.text().starts_with("scratch_load") { 2 } else { 1 };
+        operands.filter(|word| !word.is_empty()).nth(position) != Some("off")
+    }
+}
