@@ -1,6 +1,6 @@
 //! Writing offload bundles, plain and compressed.
 
-use std::io;
+use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
 use md5::{Digest, Md5};
@@ -14,6 +14,9 @@ use crate::{CodeObject, Error, Result, Target};
 const HOST_ID: &str = "host-x86_64-unknown-linux-gnu-";
 /// HIP maps code objects straight from a bundle, so each starts on a page.
 const ALIGNMENT: usize = 4096;
+const VERSION_2_BYTES: usize = 24;
+const VERSION_3_BYTES: usize = 32;
+const ZSTD: u8 = 1;
 /// One target's code repeats much of the last one's, megabytes back. This is the largest window
 /// that every zstd decoder accepts unasked.
 const WINDOW_LOG: u32 = 27;
@@ -41,27 +44,67 @@ impl Compression {
     pub const BEST: i32 = 19;
 }
 
+/// A compressed bundle.
+#[derive(Clone, Debug)]
+pub struct Packed {
+    /// The whole file.
+    pub bytes: Vec<u8>,
+    /// The version of its header.
+    pub version: u8,
+    /// How many bytes each code object added. The first also pays for the tables, and later ones
+    /// gain from what they share with earlier ones.
+    pub costs: Vec<usize>,
+}
+
 /// Bundles code objects behind an empty host entry, as clang does for HIP.
 pub fn write_bundle(objects: &[(&Target, &[u8])]) -> Vec<u8> {
-    let devices = objects.iter().map(|&(target, bytes)| (entry_id(target, bytes), bytes));
-    let entries: Vec<_> = [(HOST_ID.to_owned(), &[][..])].into_iter().chain(devices).collect();
-    let mut bundle = BUNDLE_MAGIC.to_vec();
-    bundle.extend((entries.len() as u64).to_le_bytes());
-    let mut end = bundle.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
-    for (id, bytes) in &entries {
+    pieces(&table(objects), objects).as_flattened().concat()
+}
+
+/// Compresses a bundle with zstd.
+pub fn write_compressed(bundle: &[u8], compression: Compression) -> Result<Vec<u8>> {
+    Ok(pack(&[[&[], bundle]], compression)?.bytes)
+}
+
+/// Bundles and compresses code objects. The same input always gives the same bytes.
+pub fn write_packed(objects: &[(&Target, &[u8])], compression: Compression) -> Result<Packed> {
+    pack(&pieces(&table(objects), objects), compression)
+}
+
+/// The size of what [`write_packed`] gives as version 2, in about half of its time.
+pub fn packed_size(objects: &[(&Target, &[u8])], level: i32) -> Result<usize> {
+    let (payload, _) = compress(&pieces(&table(objects), objects), level).map_err(Error::limit)?;
+    Ok(VERSION_2_BYTES + payload.len())
+}
+
+/// The start of a bundle, up to its first code object.
+fn table(objects: &[(&Target, &[u8])]) -> Vec<u8> {
+    let devices = objects.iter().map(|&(target, bytes)| (entry_id(target, bytes), bytes.len()));
+    let entries: Vec<_> = [(HOST_ID.to_owned(), 0)].into_iter().chain(devices).collect();
+    let mut table = BUNDLE_MAGIC.to_vec();
+    table.extend((entries.len() as u64).to_le_bytes());
+    let mut end = table.len() + entries.iter().map(|(id, _)| 24 + id.len()).sum::<usize>();
+    for (id, size) in entries {
         let offset = end.next_multiple_of(ALIGNMENT);
-        for field in [offset, bytes.len(), id.len()] {
-            bundle.extend((field as u64).to_le_bytes());
-        }
-        bundle.extend(id.as_bytes());
-        end = offset + bytes.len();
+        table.extend([offset, size, id.len()].map(|field| (field as u64).to_le_bytes()).concat());
+        table.extend(id.as_bytes());
+        end = offset + size;
     }
-    bundle.reserve_exact(end - bundle.len());
-    for (_, bytes) in &entries {
-        bundle.resize(bundle.len().next_multiple_of(ALIGNMENT), 0);
-        bundle.extend_from_slice(bytes);
+    table.resize(table.len().next_multiple_of(ALIGNMENT), 0);
+    table
+}
+
+/// Each code object behind what precedes it in the bundle: the table, or padding.
+fn pieces<'a>(table: &'a [u8], objects: &[(&Target, &'a [u8])]) -> Vec<[&'a [u8]; 2]> {
+    static PADDING: [u8; ALIGNMENT] = [0; ALIGNMENT];
+    let mut before = table;
+    let mut pieces = Vec::new();
+    for &(_, bytes) in objects {
+        pieces.push([before, bytes]);
+        before = &PADDING[..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()];
     }
-    bundle
+    pieces.extend(objects.is_empty().then_some([table, &[]]));
+    pieces
 }
 
 /// `hipv4` tells HIP to trust the id's features, which code before version 4 does not state.
@@ -72,29 +115,47 @@ fn entry_id(target: &Target, bytes: &[u8]) -> String {
     format!("{kind}-{architecture}-amd-amdhsa--{target}")
 }
 
-/// Compresses a bundle with zstd. The same input always gives the same bytes.
-pub fn write_compressed(bundle: &[u8], compression: Compression) -> Result<Vec<u8>> {
-    let payload = compress(bundle, compression.level).map_err(Error::limit)?;
-    let small = u32::try_from(payload.len() + 24).ok().zip(u32::try_from(bundle.len()).ok());
-    let mut file = COMPRESSED_MAGIC.to_vec();
-    match small.filter(|_| !compression.version_3) {
-        Some((total, size)) => {
-            file.extend([2, 0, 1, 0]);
-            file.extend([total, size].map(u32::to_le_bytes).as_flattened());
-        }
+fn pack(pieces: &[[&[u8]; 2]], compression: Compression) -> Result<Packed> {
+    let (payload, mut costs) = compress(pieces, compression.level).map_err(Error::limit)?;
+    let size = inflated_size(pieces);
+    let small = u32::try_from(VERSION_2_BYTES + payload.len()).ok().zip(u32::try_from(size).ok());
+    let (version, sizes) = match small.filter(|_| !compression.version_3) {
+        Some((total, size)) => (2, [total, size].map(u32::to_le_bytes).concat()),
         None => {
-            file.extend([3, 0, 1, 0]);
-            let sizes = [payload.len() as u64 + 32, bundle.len() as u64];
-            file.extend(sizes.map(u64::to_le_bytes).as_flattened());
+            (3, [(VERSION_3_BYTES + payload.len()) as u64, size].map(u64::to_le_bytes).concat())
         }
-    }
-    file.extend(&Md5::digest(bundle)[..8]);
-    file.extend(payload);
-    Ok(file)
+    };
+    let hash = pieces.as_flattened().iter().fold(Md5::new(), Md5::chain_update).finalize();
+    let bytes =
+        [&COMPRESSED_MAGIC[..], &[version, 0, ZSTD, 0], &sizes, &hash[..8], &payload].concat();
+    costs[0] += bytes.len() - payload.len();
+    Ok(Packed { bytes, version, costs })
 }
 
-fn compress(bundle: &[u8], level: i32) -> io::Result<Vec<u8>> {
-    let mut compressor = zstd::bulk::Compressor::new(level)?;
+fn inflated_size(pieces: &[[&[u8]; 2]]) -> u64 {
+    pieces.as_flattened().iter().map(|piece| piece.len() as u64).sum()
+}
+
+/// One zstd frame, and how many of its bytes each piece took.
+fn compress(pieces: &[[&[u8]; 2]], level: i32) -> io::Result<(Vec<u8>, Vec<usize>)> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), level)?;
+    encoder.set_pledged_src_size(Some(inflated_size(pieces)))?;
+    parameters(level).into_iter().try_for_each(|parameter| encoder.set_parameter(parameter))?;
+    let mut costs = Vec::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        let start = encoder.get_ref().len();
+        piece.iter().try_for_each(|part| encoder.write_all(part))?;
+        if index + 1 == pieces.len() {
+            encoder.do_finish()?
+        } else {
+            encoder.flush()?
+        }
+        costs.push(encoder.get_ref().len() - start);
+    }
+    Ok((encoder.finish()?, costs))
+}
+
+fn parameters(level: i32) -> Vec<CParameter> {
     let mut parameters = vec![CParameter::WindowLog(WINDOW_LOG)];
     if level >= *REMADE_LEVELS.start() {
         // Below this, its coarse matches displace better ones.
@@ -115,6 +176,5 @@ fn compress(bundle: &[u8], level: i32) -> io::Result<Vec<u8>> {
             CParameter::HashLog(20),
         ]);
     }
-    parameters.into_iter().try_for_each(|parameter| compressor.set_parameter(parameter))?;
-    compressor.compress(bundle)
+    parameters
 }

@@ -1,22 +1,25 @@
 //! Written bundles against `clang-offload-bundler`.
 
 use nexus_object::Target;
-use nexus_object::container::{Compression, write_bundle, write_compressed};
+use nexus_object::container::{Compression, packed_size, write_packed};
 use nexus_testkit::{Llvm, rocsparse, run, source};
 
 use crate::{objects_in, read, shapes};
 
-fn packed(objects: &[(&str, &[u8])], level: i32, version_3: bool) -> Vec<u8> {
+fn packed(objects: &[(&str, &[u8])], level: i32) -> Vec<u8> {
     let targets: Vec<Target> = objects.iter().map(|(name, _)| name.parse().unwrap()).collect();
     let entries: Vec<_> = targets.iter().zip(objects.iter().map(|(_, bytes)| *bytes)).collect();
-    write_compressed(&write_bundle(&entries), Compression { level, version_3 }).unwrap()
+    let packed = write_packed(&entries, Compression { level, version_3: false }).unwrap();
+    assert_eq!(packed.costs.iter().sum::<usize>(), packed.bytes.len());
+    assert_eq!(packed_size(&entries, level), Ok(packed.bytes.len()));
+    packed.bytes
 }
 
 #[test]
 fn every_level_unbundles_to_the_same_bytes() {
     let object = read(shapes(Llvm::V19).code_object());
     for level in [1, Compression::FAST, Compression::DEFAULT, 15, 17, Compression::BEST, 22] {
-        let bundle = source("level.co", packed(&[("gfx90a", &object)], level, false));
+        let bundle = source("level.co", packed(&[("gfx90a", &object)], level));
         assert!(read(Llvm::V19.unbundle(&bundle, "gfx90a")) == object, "level {level}");
     }
 }
@@ -26,7 +29,7 @@ fn an_entry_has_the_id_that_clang_gives_it() {
     let old = shapes(Llvm::V15).flags(["-mcode-object-version=3"]);
     let bitcode = shapes(Llvm::V19).flags(["-emit-llvm"]);
     for build in [shapes(Llvm::V19), old, bitcode] {
-        let ours = packed(&[("gfx90a", &read(build.code_object()))], 1, false);
+        let ours = packed(&[("gfx90a", &read(build.code_object()))], 1);
         let kind =
             |bundle| Llvm::V19.bundle_ids(bundle)[0].split("-amdgcn").next().map(String::from);
         assert_eq!(kind(&source("ids.co", ours)), kind(&build.bundle()), "{build:?}");
@@ -46,7 +49,7 @@ fn the_default_is_a_tenth_smaller_than_llvm_and_fast_is_no_larger() {
         .arg(format!("--input={}", source("rocsparse.co", object).display()))
         .arg(format!("--output={}", theirs.display())));
     let theirs = read(theirs).len();
-    let size = |level| packed(&[("gfx90a", object)], level, false).len();
+    let size = |level| packed(&[("gfx90a", object)], level).len();
     assert!(size(Compression::FAST) <= theirs);
     assert!(size(Compression::DEFAULT) * 10 <= theirs * 9);
 }
