@@ -1,6 +1,7 @@
 //! Target ids such as `gfx90a:xnack-`, and LLVM's rules for which code runs where.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -45,7 +46,7 @@ const UNKNOWN: &str = "unknown";
 /// assert!(!gpu.runs(&"gfx942:xnack+".parse()?));
 /// # Ok::<(), nexus_object::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     processor: Cow<'static, str>,
     sramecc: Option<bool>,
@@ -120,6 +121,22 @@ impl Target {
             None => digits.get(..digits.len().checked_sub(2)?)?,
         };
         major.parse().ok()
+    }
+}
+
+/// Older processors come first.
+impl Ord for Target {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let key = |target: &Self| (target.sramecc, target.xnack);
+        (self.generation().cmp(&other.generation()))
+            .then_with(|| self.processor.cmp(&other.processor))
+            .then_with(|| key(self).cmp(&key(other)))
+    }
+}
+
+impl PartialOrd for Target {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

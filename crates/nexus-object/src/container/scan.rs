@@ -12,7 +12,7 @@ use super::{
     Container, Contents, Entry, Format, KpackReference, compressed, kpack, offload_binary,
 };
 use crate::read::span;
-use crate::{CodeObject, Error, Result, Target, limits};
+use crate::{CodeObject, Error, Result, Target, bitcode, limits};
 
 /// A 64-bit little-endian ELF header with the HSA ABI.
 const HSA_ELF_MAGIC: &[u8] = b"\x7fELF\x02\x01\x01\x40";
@@ -219,8 +219,16 @@ impl Scanner<'_> {
 
 /// The target that an entry's own bytes name. It outranks what its container declares.
 fn own_target(entry: &[u8], declared: &Target) -> Option<Target> {
-    CodeObject::target_in_header(entry)
-        .or_else(|| (!declared.is_known()).then(|| CodeObject::parse(entry).ok()?.target())?)
+    match CodeObject::target_in_header(entry) {
+        None if declared.is_known() => None,
+        None if Format::of(entry) == Some(Format::Bitcode) => bitcode::modules(entry)
+            .ok()?
+            .into_iter()
+            .map(|module| module.target)
+            .find(Target::is_known),
+        None => CodeObject::parse(entry).ok()?.target(),
+        target => target,
+    }
 }
 
 fn starts_container(data: &[u8]) -> bool {

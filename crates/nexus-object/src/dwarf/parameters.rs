@@ -22,6 +22,8 @@ pub struct Parameter {
     pub size: Option<u64>,
     /// Its members, if it is a struct, class or union.
     pub fields: Vec<Field>,
+    /// Whether it is a struct or class that holds no data, such as a lambda with no captures.
+    pub is_empty_struct: bool,
 }
 
 /// A member, or a base class, of a struct that is passed by value.
@@ -55,11 +57,16 @@ pub(super) fn of_function(units: &Units, address: u64) -> Result<Vec<Parameter>>
     parameters
         .map(|parameter| {
             let kind = parameter.follow(gimli::DW_AT_type);
+            let fields = fields(kind.clone(), 0, 0, &mut { MOST_FIELDS })?;
+            let is_struct = underlying(kind.clone()).is_some_and(|kind| {
+                matches!(kind.tag(), gimli::DW_TAG_structure_type | gimli::DW_TAG_class_type)
+            });
             Ok(Parameter {
+                is_empty_struct: is_struct && fields.is_empty(),
                 name: parameter.text(gimli::DW_AT_name),
                 type_name: type_name(kind.clone()),
-                size: size(kind.clone(), 0),
-                fields: fields(kind, 0, 0, &mut { MOST_FIELDS })?,
+                size: size(kind, 0),
+                fields,
             })
         })
         .collect()

@@ -1,0 +1,110 @@
+//! `nexus grep`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use nexus::records::ListingRecord;
+use nexus::{Detail, InstructionFilter, Listing};
+use regex::RegexBuilder;
+
+use super::assembly::{clipped, file_label};
+use crate::args::{Scope, SourceArgs};
+use crate::json::{self, Document};
+use crate::outcome::Outcome;
+use crate::terminal::{self, paint, style};
+
+const NAME_WIDTH: usize = 60;
+
+/// Find instructions, with the kernel and the source line of each
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nexus grep 'scratch_(load|store)' app.nexus           Which lines touch scratch
+  nexus grep v_mfma librocblas.so -t gfx942 --count     Which kernels use the matrix cores")]
+pub struct Grep {
+    /// What an instruction's text must match
+    #[arg(value_name = "REGEX")]
+    pattern: String,
+    /// A capture, any file that holds GPU code, or a folder of such files
+    input: PathBuf,
+    /// Match either case
+    #[arg(short, long)]
+    ignore_case: bool,
+    /// Only count the matches in each kernel
+    #[arg(short, long, conflicts_with = "json")]
+    count: bool,
+    /// Do not look up source lines
+    #[arg(long)]
+    no_source: bool,
+    /// Do not shorten long names
+    #[arg(long)]
+    full_names: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+impl Grep {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let pattern =
+            RegexBuilder::new(&self.pattern).case_insensitive(self.ignore_case).build()?;
+        let filter = InstructionFilter::default().pattern(pattern);
+        let input = self.scope.open(&self.input, &self.sources)?;
+        let kernels = input.kernels(&self.scope.selection());
+        let detail = if self.no_source || self.count { Detail::Assembly } else { Detail::Source };
+        let render = |listing: Listing| match self.json {
+            true => json::to_bytes(&ListingRecord::new(&listing, &filter)),
+            false => self.text(&listing, &filter),
+        };
+
+        let (mut outcome, mut matched) = (Outcome::default(), false);
+        let mut keep = |found| outcome.keep(found).inspect(|_: &Vec<u8>| matched = true);
+        let mut out = terminal::stdout();
+        if self.json {
+            let mut document = Document::begin(out, &input)?;
+            input.grep(&kernels, &filter, detail, render, |found| {
+                keep(found).map_or(Ok(()), |r| document.kernel(&r))
+            })?;
+            document.end()?;
+        } else {
+            input.grep(&kernels, &filter, detail, render, |found| {
+                out.write_all(&keep(found).unwrap_or_default())
+            })?;
+            out.flush()?;
+        }
+        if kernels.is_empty() {
+            self.scope.explain_no_match(&input, None);
+        }
+        Ok(outcome.finish(&input, matched))
+    }
+
+    fn text(&self, listing: &Listing, filter: &InstructionFilter) -> Vec<u8> {
+        let kernel = listing.kernel();
+        let width = if self.count { terminal::name_width(32) } else { NAME_WIDTH };
+        let name = if self.full_names { kernel.name().into() } else { kernel.short_name(width) };
+        let prefix = format!("{}  {}", kernel.target(), paint(style::LABEL, name));
+        let mut out = Vec::new();
+        if self.count {
+            _ = writeln!(out, "{:>7}  {prefix}", listing.matches(filter).count());
+            return out;
+        }
+        for instruction in listing.matches(filter).map(|found| found.instruction) {
+            let address = paint(style::FAINT, format!("{:x}", instruction.address()));
+            _ = write!(out, "{prefix}  {address}  {}", instruction.text());
+            if let Some(frame) = instruction.user_frame() {
+                let place = format!("{}:{}", file_label(frame.path(), &[]), frame.line());
+                _ = write!(out, "  ; {}", paint(style::PLACE, place));
+                if let Some(text) = frame.text() {
+                    _ = write!(out, "  {}", paint(style::SOURCE, clipped(text.trim())));
+                }
+            }
+            out.push(b'\n');
+        }
+        out
+    }
+}

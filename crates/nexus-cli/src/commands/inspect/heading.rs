@@ -1,0 +1,91 @@
+//! The lines above a listing: which kernel it is, and how far its sources can be trusted.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use nexus::{Kernel, Listing, SourceFile, SourceStatus};
+
+use crate::terminal::{self, count, paint, style};
+
+pub fn write(out: &mut impl Write, listing: &Listing, full_name: bool) -> io::Result<()> {
+    let kernel = listing.kernel();
+    let name =
+        if full_name { kernel.name().into() } else { kernel.short_name(terminal::name_width(0)) };
+    writeln!(out, "{}", paint(style::HEADING, name))?;
+    let mut facts = format!(
+        "{}, object {}, {} in {}",
+        kernel.target(),
+        kernel.object().id(),
+        count(listing.body().len() as u64, "instruction"),
+        terminal::bytes(kernel.size())
+    );
+    if let Some(launches) = kernel.launches() {
+        facts += &format!(", {}", count(launches.dispatches, "dispatch"));
+    }
+    writeln!(out, "; {facts}")?;
+    if let Some(resources) = resources(kernel) {
+        writeln!(out, "; {resources}")?;
+    }
+    if listing.body().has_lines() {
+        write_sources(out, listing)?;
+    }
+    listing.notes().iter().try_for_each(|note| writeln!(out, "; {}", paint(style::WARNING, note)))
+}
+
+fn write_sources(out: &mut impl Write, listing: &Listing) -> io::Result<()> {
+    let sources = listing.sources();
+    for source in &sources {
+        let status = paint(status_style(source), source.status().to_string());
+        write!(out, "; {status:10} {}", paint(style::PLAIN, source.path().to_string_lossy()))?;
+        match source.warning() {
+            Some(warning) => writeln!(out, " ({})", paint(style::WARNING, warning))?,
+            None => writeln!(out)?,
+        }
+    }
+    // The user's own file comes first, and is the one worth advice.
+    match sources.first().filter(|source| source.line_count() == 0).map(|source| source.status()) {
+        Some(SourceStatus::Missing) => writeln!(
+            out,
+            "; point to the sources with --source-map OLD=NEW or --search-prefix 'DIR/*'"
+        )?,
+        Some(SourceStatus::Stale) => {
+            writeln!(out, "; rebuild, or show the changed text all the same with --allow-stale")?
+        }
+        _ => {}
+    }
+    let coverage = listing.coverage();
+    let percent = 100 * coverage.with_line / coverage.instructions.max(1);
+    writeln!(
+        out,
+        "; {} of {} instructions have a line ({percent}%)",
+        coverage.with_line, coverage.instructions
+    )
+}
+
+pub fn status_style(source: &SourceFile) -> Style {
+    match source.status() {
+        SourceStatus::Verified => style::GOOD,
+        SourceStatus::Unverified if source.warning().is_none() => style::PLAIN,
+        SourceStatus::Unverified | SourceStatus::Missing => style::WARNING,
+        SourceStatus::Stale => style::BAD,
+    }
+}
+
+/// What a kernel uses, leaving out what is zero.
+pub fn resources(kernel: &Kernel) -> Option<String> {
+    let used = kernel.resources().ok()?;
+    let counts = [
+        (used.vgprs, "VGPR"),
+        (used.agprs, "AGPR"),
+        (used.sgprs, "SGPR"),
+        (used.vgpr_spills, "VGPR spill"),
+        (used.sgpr_spills, "SGPR spill"),
+    ];
+    let counts = counts.into_iter().filter(|&(n, _)| n > 0).map(|(n, noun)| count(n.into(), noun));
+    let sizes = [(used.scratch_bytes, "scratch"), (used.lds_bytes, "LDS")]
+        .into_iter()
+        .filter(|&(n, _)| n > 0);
+    let sizes = sizes.map(|(n, kind)| format!("{} of {kind}", terminal::bytes(n.into())));
+    let waves = used.occupancy.map(|waves| format!("{} per SIMD", count(waves.into(), "wave")));
+    Some(counts.chain(sizes).chain(waves).collect::<Vec<_>>().join(", "))
+}

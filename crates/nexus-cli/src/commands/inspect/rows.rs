@@ -1,0 +1,174 @@
+//! The rows of `ls`. A library has 100,000 of them, so widths are settled before any is made.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::Arc;
+
+use nexus::capture::Launches;
+use nexus::{CodeObject, Format, Kernel};
+
+use crate::terminal::{self, escape, paint, style};
+
+const RESOURCES: [&str; 8] =
+    ["VGPRS", "AGPRS", "SGPRS", "VSPILL", "SSPILL", "SCRATCH", "   LDS", "WAVES"];
+const SIZE_WIDTH: usize = 7;
+
+pub struct Rows {
+    /// A kernel's name, given the room for it.
+    pub name: fn(&Kernel, usize) -> Cow<'_, str>,
+    launch_columns: Vec<(&'static str, LaunchCell, usize)>,
+    long: bool,
+    target_width: usize,
+    id_width: usize,
+}
+
+type LaunchCell = fn(&Launches) -> String;
+
+const LAUNCH_COLUMNS: [(&str, LaunchCell); 5] = [
+    ("COUNT", |launches| launches.dispatches.to_string()),
+    ("TIME", |launches| launches.gpu_time_ns.map(terminal::duration).unwrap_or_default()),
+    ("GRID", |launches| {
+        let grid = launches.shapes.first().map(|shape| dimensions(shape.grid)).unwrap_or_default();
+        match launches.shapes.len() {
+            0 | 1 => grid,
+            shapes => format!("{grid} (+{})", shapes - 1),
+        }
+    }),
+    ("GROUP", |launches| {
+        launches.shapes.first().map(|shape| dimensions(shape.workgroup)).unwrap_or_default()
+    }),
+    ("RANKS", |launches| runs(&launches.ranks)),
+];
+
+impl Rows {
+    pub fn new(kernels: &[Kernel], opaque: &[&Arc<CodeObject>], long: bool) -> Self {
+        let column = |(title, cell): (&'static str, LaunchCell)| {
+            let widths = kernels
+                .iter()
+                .map_while(Kernel::launches)
+                .map(|launches| cell(launches).chars().count());
+            Some((title, cell, widths.max().filter(|&width| width > 0)?.max(title.len())))
+        };
+        let firsts =
+            kernels.chunk_by(|a, b| Arc::ptr_eq(a.object(), b.object())).map(|run| run[0].object());
+        let objects = firsts.chain(opaque.iter().copied());
+        Self {
+            name: Kernel::short_name,
+            launch_columns: LAUNCH_COLUMNS.into_iter().filter_map(column).collect(),
+            long,
+            target_width: objects
+                .clone()
+                .map(|o| o.target().to_string().len())
+                .fold("TARGET".len(), usize::max),
+            id_width: objects.map(|object| object.id().len()).fold("OBJECT".len(), usize::max),
+        }
+    }
+
+    pub fn heading(&self) -> String {
+        format!("{}\n", paint(style::FAINT, self.titles() + "NAME"))
+    }
+
+    fn titles(&self) -> String {
+        let mut line = String::new();
+        for (title, _, width) in &self.launch_columns {
+            _ = write!(line, "{title:>width$}  ");
+        }
+        _ = write!(line, "{:1$}  {2:3$}  ", "TARGET", self.target_width, "OBJECT", self.id_width);
+        _ = write!(line, "{:>SIZE_WIDTH$}  ", "SIZE");
+        if self.long {
+            _ = write!(line, "{}  ", RESOURCES.join(" "));
+        }
+        line
+    }
+
+    pub fn kernels(&self, kernels: &[Kernel]) -> String {
+        let room = terminal::name_width(self.titles().len());
+        let mut text = String::with_capacity(kernels.len() * 192);
+        for run in kernels.chunk_by(|a, b| Arc::ptr_eq(a.object(), b.object())) {
+            let place = self.place(&run[0].target().to_string(), run[0].object().id());
+            let bitcode = run[0].object().format() == Ok(Format::Bitcode);
+            for kernel in run {
+                for (_, cell, width) in &self.launch_columns {
+                    _ = write!(
+                        text,
+                        "{:>width$}  ",
+                        kernel.launches().map(cell).unwrap_or_default()
+                    );
+                }
+                text += &place;
+                let mut digits = itoa::Buffer::new();
+                right(
+                    &mut text,
+                    if bitcode { "bitcode" } else { digits.format(kernel.size()) },
+                    SIZE_WIDTH,
+                );
+                text += "  ";
+                if self.long {
+                    resources(&mut text, kernel);
+                }
+                text += &escape(&(self.name)(kernel, room));
+                text.push('\n');
+            }
+        }
+        text
+    }
+
+    /// The row of an entry whose kernels cannot be listed.
+    pub fn opaque(&self, object: &CodeObject) -> String {
+        let format = object.format().map(|format| format.to_string()).unwrap_or_default();
+        let place = self.place(&object.target().to_string(), object.id());
+        format!("{place}{:>SIZE_WIDTH$}  ({format})\n", object.size())
+    }
+
+    fn place(&self, target: &str, id: &str) -> String {
+        format!("{target:0$}  {2:1$}  ", self.target_width, self.id_width, paint(style::FAINT, id))
+    }
+}
+
+fn resources(text: &mut String, kernel: &Kernel) {
+    let values = kernel.resources().map_or([None; 8], |used| {
+        let counts = [used.vgprs, used.agprs, used.sgprs, used.vgpr_spills, used.sgpr_spills];
+        let [v, a, s, v_spills, s_spills] = counts.map(Some);
+        [
+            v,
+            a,
+            s,
+            v_spills,
+            s_spills,
+            Some(used.scratch_bytes),
+            Some(used.lds_bytes),
+            used.occupancy,
+        ]
+    });
+    for (title, value) in RESOURCES.into_iter().zip(values) {
+        let mut digits = itoa::Buffer::new();
+        let cell = value.map_or("-", |value| digits.format(value));
+        if title.ends_with("SPILL") && value > Some(0) {
+            _ = write!(text, "{:>1$}", paint(style::BAD, cell), title.len());
+        } else {
+            right(text, cell, title.len());
+        }
+        text.push(' ');
+    }
+    text.push(' ');
+}
+
+fn right(text: &mut String, cell: &str, width: usize) {
+    text.extend(std::iter::repeat_n(' ', width.saturating_sub(cell.len())));
+    text.push_str(cell);
+}
+
+/// `256`, or `16x16`.
+fn dimensions(size: [u32; 3]) -> String {
+    let used = size.iter().rposition(|&extent| extent != 1).unwrap_or(0);
+    size[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
+}
+
+/// `0-3,6`.
+fn runs(numbers: &[u32]) -> String {
+    let run = |run: &[u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b)).map(run).collect::<Vec<_>>().join(",")
+}

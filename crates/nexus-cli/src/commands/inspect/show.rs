@@ -1,0 +1,93 @@
+//! `nexus show`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use nexus::records::ListingRecord;
+use nexus::{Detail, InstructionFilter, Listing};
+use regex::Regex;
+
+use super::assembly::{self, Layout};
+use crate::args::{Pick, Scope, SourceArgs};
+use crate::json::{self, Document};
+use crate::outcome::Outcome;
+use crate::terminal;
+
+/// Show a kernel's assembly with its source
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nexus show app.nexus vector_add                 Assembly, with your source lines between
+  nexus show app.nexus gemm --by-line             Your source, with each line's instructions
+  nexus show app.nexus gemm --line gemm.hip:40-48 --inline
+  nexus show ./app gemm --target gfx942 --match 'scratch_|buffer_store'")]
+pub struct Show {
+    /// A capture, any file that holds GPU code, or a folder of such files
+    input: PathBuf,
+    #[command(flatten)]
+    pick: Pick,
+    /// Only the assembly; no debug data is read
+    #[arg(long, conflicts_with_all = ["by_line", "inline", "line"])]
+    no_source: bool,
+    /// Only instructions from these lines, or inlined at them: FILE:N or FILE:N-M
+    #[arg(long, value_name = "FILE:N")]
+    line: Vec<String>,
+    /// Only instructions whose text matches
+    #[arg(short = 'e', long = "match", value_name = "REGEX")]
+    pattern: Option<Regex>,
+    #[command(flatten)]
+    layout: Layout,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+impl Show {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let filter = self
+            .pattern
+            .iter()
+            .cloned()
+            .fold(InstructionFilter::default(), InstructionFilter::pattern);
+        let filter = self.line.iter().try_fold(filter, |filter, place| filter.line(place))?;
+        let input = self.scope.open(&self.input, &self.sources)?;
+        let kernels = self.pick.kernels(&input, &self.scope)?;
+        let detail = if self.no_source { Detail::Assembly } else { Detail::Source };
+        let render = |listing: Listing| {
+            (filter.is_empty() || listing.matches(&filter).next().is_some()).then(|| {
+                match self.json {
+                    true => json::to_bytes(&ListingRecord::new(&listing, &filter)),
+                    false => assembly::render(&listing, &self.layout, &filter),
+                }
+            })
+        };
+
+        let (mut outcome, mut shown) = (Outcome::default(), 0);
+        let mut out = terminal::stdout();
+        if self.json {
+            let mut document = Document::begin(out, &input)?;
+            input.for_each_listing(&kernels, detail, render, |_, record| {
+                let record = outcome.keep(record).flatten().inspect(|_| shown += 1);
+                record.map_or(Ok(()), |record| document.kernel(&record))
+            })?;
+            document.end()?;
+        } else {
+            input.for_each_listing(&kernels, detail, render, |_, text| {
+                let Some(text) = outcome.keep(text).flatten() else { return Ok(()) };
+                out.write_all(if shown > 0 { b"\n" } else { b"" })?;
+                shown += 1;
+                out.write_all(&text)
+            })?;
+            out.flush()?;
+        }
+        if shown == 0 && !kernels.is_empty() && !filter.is_empty() {
+            terminal::note("no instruction matches");
+        }
+        Ok(outcome.finish(&input, shown > 0))
+    }
+}

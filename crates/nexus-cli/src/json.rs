@@ -1,0 +1,89 @@
+//! Writing `--json` documents, a kernel to a line, without holding them in memory.
+
+use std::io::{self, Write};
+
+use nexus::Input;
+use serde::Serialize;
+use serde_json::ser::Formatter;
+
+use crate::terminal;
+
+/// `{"schema": 1, "kernels": [...], ...}`, while it is being written.
+pub struct Document<W: Write> {
+    out: W,
+    has_kernels: bool,
+    kernels_closed: bool,
+}
+
+impl<W: Write> Document<W> {
+    /// Starts the document, with what is known of the run if the input is a capture.
+    pub fn begin(mut out: W, input: &Input) -> io::Result<Self> {
+        write!(out, "{{\"schema\":{},", nexus::records::SCHEMA)?;
+        if let Some(capture) = input.capture() {
+            out.write_all(&[b"\"capture\":", &to_bytes(capture)[..], b","].concat())?;
+        }
+        out.write_all(b"\"kernels\":[")?;
+        Ok(Self { out, has_kernels: false, kernels_closed: false })
+    }
+
+    /// Adds a kernel that [`to_bytes`] has serialised, perhaps on another thread.
+    pub fn kernel(&mut self, record: &[u8]) -> io::Result<()> {
+        self.out.write_all(if std::mem::replace(&mut self.has_kernels, true) {
+            b",\n"
+        } else {
+            b"\n"
+        })?;
+        self.out.write_all(record)
+    }
+
+    /// Adds a field after the kernels.
+    pub fn field(&mut self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        self.close_kernels()?;
+        write!(self.out, ",\"{name}\":")?;
+        self.out.write_all(&to_bytes(value))
+    }
+
+    pub fn end(mut self) -> io::Result<()> {
+        self.close_kernels()?;
+        self.out.write_all(b"}\n")?;
+        self.out.flush()
+    }
+
+    fn close_kernels(&mut self) -> io::Result<()> {
+        self.out.write_all(if std::mem::replace(&mut self.kernels_closed, true) {
+            b""
+        } else {
+            b"\n]"
+        })
+    }
+}
+
+/// Compact JSON that is safe to print on a terminal.
+pub fn to_bytes(value: &impl Serialize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(512);
+    let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, TerminalSafe);
+    value
+        .serialize(&mut serializer)
+        .expect("records have only text for keys, and a vector takes any write");
+    bytes
+}
+
+/// JSON allows DEL and the C1 controls raw, and terminals act on them.
+struct TerminalSafe;
+
+impl Formatter for TerminalSafe {
+    #[inline]
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        if terminal::is_plain(text) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|letter| match terminal::is_control(letter) {
+            true => write!(out, "\\u{:04x}", u32::from(letter)),
+            false => write!(out, "{letter}"),
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! Numbers as people read them.
+
+/// `1234567` as `1,234,567`.
+pub fn grouped(number: u64) -> String {
+    let mut digits = number.to_string();
+    for at in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(at, ',');
+    }
+    digits
+}
+
+/// `1 kernel`, `2 kernels`, `2 dispatches`.
+pub fn count(number: u64, noun: &str) -> String {
+    let ending = match number {
+        1 => "",
+        _ if noun.ends_with("ch") || noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", grouped(number))
+}
+
+/// `512 B`, `1.5 KiB`, `23.4 MiB`.
+pub fn bytes(size: u64) -> String {
+    scaled(size, 1024, &["B", "KiB", "MiB", "GiB", "TiB"])
+}
+
+/// `850 ns`, `1.5 ms`.
+pub fn duration(nanoseconds: u64) -> String {
+    scaled(nanoseconds, 1000, &["ns", "µs", "ms", "s"])
+}
+
+fn scaled(amount: u64, step: u64, units: &[&str]) -> String {
+    match (amount.max(1).ilog(step) as usize).min(units.len() - 1) {
+        0 => format!("{amount} {}", units[0]),
+        power => format!("{:.1} {}", amount as f64 / step.pow(power as u32) as f64, units[power]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
+        assert_eq!([count(1, "dispatch"), count(2, "dispatch")], ["1 dispatch", "2 dispatches"]);
+        assert_eq!([bytes(0), bytes(1536), duration(2_500_000)], ["0 B", "1.5 KiB", "2.5 ms"]);
+    }
+}

@@ -1,0 +1,70 @@
+//! The library's one error type.
+
+use std::fmt::Display;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The result of anything in this library that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file could not be read or written.
+    Io,
+    /// The input holds no code for AMD GPUs.
+    NoGpuCode,
+    /// The input is damaged or truncated.
+    Damaged,
+    /// The input is of a kind or version that is not supported.
+    Unsupported,
+    /// The input is past a stated limit.
+    Limit,
+    /// No library could disassemble the code.
+    Disassembler,
+    /// The request makes no sense.
+    Usage,
+}
+
+/// A failure, with a message that names the file and the cause. It is cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: Arc<str>,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self { kind, message: message.to_string().into() }
+    }
+
+    pub(crate) fn io(path: &Path, cause: impl Into<io::Error>) -> Self {
+        let cause = cause.into().to_string();
+        let cause = cause.split(" (os error").next().unwrap_or_default();
+        Self::new(ErrorKind::Io, format_args!("{}: {cause}", path.display()))
+    }
+
+    /// A fault in the bytes of `place`.
+    pub(crate) fn data(place: impl Display, cause: &nexus_object::Error) -> Self {
+        let kind = match cause.kind() {
+            nexus_object::ErrorKind::Limit => ErrorKind::Limit,
+            nexus_object::ErrorKind::Unsupported => ErrorKind::Unsupported,
+            _ => ErrorKind::Damaged,
+        };
+        Self::new(kind, format_args!("{place}: {cause}"))
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl From<nexus_isa::Error> for Error {
+    fn from(cause: nexus_isa::Error) -> Self {
+        Self::new(ErrorKind::Disassembler, cause)
+    }
+}

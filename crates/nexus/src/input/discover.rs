@@ -1,0 +1,149 @@
+//! Finding the code objects in a file or under a folder.
+
+use std::fs;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashSet;
+use nexus_object::container::{self, Container, Format};
+use nexus_object::limits;
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::{kpack, mapping, wheel};
+use crate::context::Context;
+use crate::object::{Holder, InputFile};
+use crate::{CodeObject, Error, ErrorKind, Result};
+
+/// The code objects in the file or folder at `path`. It is an error if there are none.
+pub(crate) fn objects(path: &Path, context: &Arc<Context>) -> Result<Vec<CodeObject>> {
+    let is_folder = fs::metadata(path).map_err(|error| Error::io(path, error))?.is_dir();
+    let search = Search { context, nvidia: AtomicBool::new(false) };
+    let known = context.problems();
+    let holders = if is_folder { search.folder(path) } else { search.file(path, 0)? };
+    if holders.is_empty() {
+        let mut faults = context.problems();
+        faults.retain(|fault| !known.contains(fault));
+        return Err(nothing_found(path, is_folder, search.nvidia.into_inner(), &faults));
+    }
+    // An archive that a library points to may also have been found on its own.
+    let mut seen = HashSet::default();
+    let distinct = holders.into_iter().filter(|holder| seen.insert(holder.identity()));
+    Ok(distinct.flat_map(|holder| CodeObject::all_in(holder, path, context)).collect())
+}
+
+fn nothing_found(path: &Path, is_folder: bool, nvidia: bool, faults: &[Error]) -> Error {
+    if let Some(first) = faults.first() {
+        let all: Vec<_> = faults.iter().map(Error::to_string).collect();
+        return Error::new(first.kind(), all.join("\n"));
+    }
+    let why = match sniff(path) {
+        _ if nvidia => "it has code for NVIDIA GPUs only".to_owned(),
+        _ if is_folder => "no file in this folder has any, and it is not a capture".to_owned(),
+        Ok(Some(format)) => format!("this {format} has none"),
+        _ if fs::metadata(path).is_ok_and(|file| file.len() == 0) => "the file is empty".to_owned(),
+        _ => "it is not an executable, library, code object, bundle, archive or wheel".to_owned(),
+    };
+    Error::new(ErrorKind::NoGpuCode, format_args!("{}: no AMD GPU code: {why}", path.display()))
+}
+
+/// The format of the file at `path`, by its first bytes.
+pub(crate) fn sniff(path: &Path) -> Result<Option<Format>> {
+    let mut head = [0; Format::MAGIC_BYTES];
+    let count = mapping::open_regular(path).and_then(|(file, _)| file.read_at(&mut head, 0));
+    Ok(Format::of(&head[..count.map_err(|error| Error::io(path, error))?]))
+}
+
+/// The regular files under `folder` in name order, each once however many links lead to it.
+pub(crate) fn files_under(folder: &Path, context: &Context) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).sort_by_file_name() {
+        match entry {
+            Ok(entry) => found.push(entry),
+            Err(error) => {
+                let path = error.path().unwrap_or(folder).to_owned();
+                let cause = error
+                    .into_io_error()
+                    .unwrap_or_else(|| std::io::Error::other("a loop of links"));
+                context.report(Error::io(&path, cause));
+            }
+        }
+    }
+    // A library's own name is better than that of a link to it.
+    found.sort_by_key(walkdir::DirEntry::path_is_symlink);
+    let mut seen = HashSet::default();
+    let mut is_new = |path: &PathBuf| {
+        fs::metadata(path).is_ok_and(|file| file.is_file() && seen.insert((file.dev(), file.ino())))
+    };
+    let mut files: Vec<_> =
+        found.into_iter().map(walkdir::DirEntry::into_path).filter(&mut is_new).collect();
+    files.sort();
+    files
+}
+
+pub(super) struct Search<'a> {
+    pub context: &'a Arc<Context>,
+    nvidia: AtomicBool,
+}
+
+impl Search<'_> {
+    fn folder(&self, folder: &Path) -> Vec<Holder> {
+        let files = files_under(folder, self.context);
+        let task = self.context.task("searching files", files.len());
+        let search = |path: &PathBuf| {
+            let holders = self.file(path, 1).map_err(|error| self.context.report(error));
+            task.advance(1);
+            holders.unwrap_or_default()
+        };
+        files.par_iter().flat_map_iter(search).collect()
+    }
+
+    pub(super) fn file(&self, path: &Path, depth: usize) -> Result<Vec<Holder>> {
+        if sniff(path)?.is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(self.contents(&Arc::new(InputFile::open(path)?), depth))
+    }
+
+    pub(super) fn contents(&self, file: &Arc<InputFile>, depth: usize) -> Vec<Holder> {
+        let report = |error| self.context.report(error);
+        if let Err(error) = limits::check_nesting(depth) {
+            report(Error::data(file, &error));
+            return Vec::new();
+        }
+        if Format::of(&file.bytes) == Some(Format::Zip) {
+            return wheel::members(self, file, depth).map_err(report).unwrap_or_default();
+        }
+        let contents = container::scan(&file.bytes, depth);
+        self.nvidia.fetch_or(contents.nvidia, Relaxed);
+        contents.errors.iter().for_each(|error| report(Error::data(file, error)));
+        let for_amd = |container: &Container| {
+            container.format != Format::Bitcode || container.entries[0].target.is_known()
+        };
+        let containers = contents.containers.into_iter().filter(for_amd);
+        let mut holders: Vec<_> =
+            containers.map(|container| Holder::new(file.clone(), container)).collect();
+        // Paths mean nothing inside a wheel, whose other members are searched anyway.
+        if file.member.is_some() {
+            return holders;
+        }
+        if let Some(reference) = contents.kpack {
+            holders.extend(
+                kpack::referenced(self, file, &reference, depth)
+                    .map_err(report)
+                    .unwrap_or_default(),
+            );
+        }
+        for member in contents.thin_members {
+            let path = file.folder().join(member);
+            // Members that are archives are flattened by `ar`; following one could only loop.
+            if sniff(&path) != Ok(Some(Format::Archive)) {
+                holders.extend(self.file(&path, depth + 1).map_err(report).unwrap_or_default());
+            }
+        }
+        holders
+    }
+}

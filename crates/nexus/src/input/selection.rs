@@ -1,0 +1,95 @@
+//! Choosing kernels by target, code object and name.
+
+use rayon::prelude::*;
+use regex::Regex;
+
+use crate::names::base_name;
+use crate::{CodeObject, Kernel, Target};
+
+/// Which kernels to take from an [`Input`](crate::Input). Each condition narrows it.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    target: Option<Target>,
+    object: Option<String>,
+    filter: Option<Regex>,
+    name: Option<String>,
+    undispatched: bool,
+}
+
+impl Selection {
+    /// Every kernel of a file; every dispatched kernel of a capture.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Only code that could run on `target`, by LLVM's rules.
+    #[must_use]
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// Only the code objects whose id starts with `id`.
+    #[must_use]
+    pub fn object(self, id: impl Into<String>) -> Self {
+        Self { object: Some(id.into()), ..self }
+    }
+
+    /// Only kernels whose name or symbol matches `pattern`.
+    #[must_use]
+    pub fn filter(self, pattern: Regex) -> Self {
+        Self { filter: Some(pattern), ..self }
+    }
+
+    /// Only the kernels that `name` fits best: as a symbol, else as a full name, else as a name
+    /// without its parameters and template arguments, else as a part of a name or symbol.
+    #[must_use]
+    pub fn named(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Of a capture, also the kernels that only share a code object with a dispatched one.
+    #[must_use]
+    pub fn with_undispatched(self) -> Self {
+        Self { undispatched: true, ..self }
+    }
+
+    pub(super) fn allows_object(&self, object: &CodeObject) -> bool {
+        self.target.as_ref().is_none_or(|target| target.runs(object.target()))
+            && self.object.as_ref().is_none_or(|id| object.id().starts_with(id))
+    }
+
+    pub(super) fn is_by_name(&self) -> bool {
+        self.filter.is_some() || self.name.is_some()
+    }
+
+    pub(super) fn narrow(&self, mut kernels: Vec<Kernel>) -> Vec<Kernel> {
+        if !self.undispatched {
+            kernels
+                .retain(|kernel| kernel.launches().is_none_or(|launches| launches.dispatches > 0));
+        }
+        if let Some(pattern) = &self.filter {
+            kernels =
+                those(&kernels, |k| pattern.is_match(k.symbol()) || pattern.is_match(k.name()));
+        }
+        let Some(wanted) = self.name.as_deref() else { return kernels };
+        let symbol = wanted.strip_suffix(".kd").unwrap_or(wanted);
+        // An exact symbol is tried alone first, since it needs no demangling.
+        let exact = those(&kernels, |kernel| kernel.symbol() == symbol);
+        if !exact.is_empty() {
+            return exact;
+        }
+        let partial = those(&kernels, |kernel| {
+            kernel.name().contains(wanted) || kernel.symbol().contains(symbol)
+        });
+        let is_named = |kernel: &Kernel| {
+            let scope = base_name(kernel.name()).strip_suffix(wanted);
+            scope.is_some_and(|scope| scope.is_empty() || scope.ends_with("::"))
+        };
+        let better = [those(&partial, |kernel| kernel.name() == wanted), those(&partial, is_named)];
+        better.into_iter().find(|kernels| !kernels.is_empty()).unwrap_or(partial)
+    }
+}
+
+fn those(kernels: &[Kernel], fits: impl Fn(&Kernel) -> bool + Sync) -> Vec<Kernel> {
+    kernels.par_iter().with_min_len(256).filter(|kernel| fits(kernel)).cloned().collect()
+}

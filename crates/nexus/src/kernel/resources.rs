@@ -1,0 +1,84 @@
+//! What a kernel takes from the GPU, and how many of its waves therefore fit.
+
+use nexus_isa::{Processor, Usage, WorkgroupSize};
+use serde::Serialize;
+
+use crate::capture::Shape;
+use crate::{Kernel, Occupancy, Result};
+
+/// The largest workgroup that a kernel may be launched with if its metadata sets no bound.
+const LARGEST_WORKGROUP: u32 = 1024;
+
+/// A kernel's registers and memory, as its metadata has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Resources {
+    /// VGPRs used. Where they share a pool with AGPRs, this counts both.
+    pub vgprs: u32,
+    /// AGPRs used.
+    pub agprs: u32,
+    /// SGPRs used.
+    pub sgprs: u32,
+    /// VGPRs spilled.
+    pub vgpr_spills: u32,
+    /// SGPRs spilled.
+    pub sgpr_spills: u32,
+    /// Bytes of scratch for a work-item.
+    pub scratch_bytes: u32,
+    /// Bytes of LDS for a workgroup, without what a launch adds.
+    pub lds_bytes: u32,
+    /// Waves per SIMD, as [`Kernel::occupancy`] gives them.
+    pub occupancy: Option<u32>,
+}
+
+impl Kernel {
+    /// Its registers and memory.
+    pub fn resources(&self) -> Result<Resources> {
+        let metadata = self.metadata()?;
+        Ok(Resources {
+            vgprs: metadata.vgprs,
+            agprs: metadata.agprs,
+            sgprs: metadata.sgprs,
+            vgpr_spills: metadata.vgpr_spills,
+            sgpr_spills: metadata.sgpr_spills,
+            scratch_bytes: metadata.scratch_bytes,
+            lds_bytes: metadata.lds_bytes,
+            occupancy: self.occupancy().map(|occupancy| occupancy.waves),
+        })
+    }
+
+    /// Its occupancy in its most frequent launch shape; outside a capture, as the compiler
+    /// reckons it. An unknown target gets no guess.
+    pub fn occupancy(&self) -> Option<Occupancy> {
+        self.occupancy_in(self.launches().and_then(|launches| launches.shapes.first()))
+    }
+
+    /// Its occupancy in one launch shape, or with none, as the compiler reckons it.
+    pub fn occupancy_in(&self, shape: Option<&Shape>) -> Option<Occupancy> {
+        let processor = Processor::named(self.target().processor())?;
+        processor.occupancy(&self.usage(&processor, shape)?)
+    }
+
+    pub(crate) fn usage(&self, processor: &Processor, shape: Option<&Shape>) -> Option<Usage> {
+        let metadata = self.metadata().ok()?;
+        let fixed = shape.map(|shape| shape.workgroup).or(metadata.required_workgroup_size);
+        let workgroup_size = match (fixed, metadata.max_workgroup_size) {
+            (Some(size), _) if !size.contains(&0) => {
+                WorkgroupSize::Exactly(size.into_iter().fold(1, u32::saturating_mul))
+            }
+            (_, 0) => WorkgroupSize::UpTo(LARGEST_WORKGROUP),
+            (_, largest) => WorkgroupSize::UpTo(largest),
+        };
+        Some(Usage {
+            vgprs: metadata.vgprs,
+            agprs: metadata.agprs,
+            sgprs: metadata.sgprs,
+            lds_bytes: shape.map_or(0, |shape| shape.lds_bytes).max(metadata.lds_bytes),
+            workgroup_size,
+            wave_size: Some(metadata.wavefront_size)
+                .filter(|&size| size != 0)
+                .unwrap_or(processor.default_wave_size),
+            wgp_mode: processor.has_wgp_mode && self.descriptor().ok()?.workgroup_processor_mode?,
+        })
+    }
+}

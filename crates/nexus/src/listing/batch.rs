@@ -1,0 +1,164 @@
+//! Making listings, several to one trip to the disassembler.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use nexus_isa::{Code, Disassembler};
+
+use super::body::Lines;
+use super::{Body, Debug, Detail, Listing};
+use crate::names::Name;
+use crate::object::Image;
+use crate::{CodeObject, Input, Kernel, Result, ordered};
+
+/// The most code in one thread's batch, which bounds the output that waits to be consumed.
+const BATCH_BYTES: u64 = 512 << 10;
+
+const NO_LINES: &str = "no line data: compile with -gline-tables-only or -g, which do not change the \
+                        optimisation level (for Triton, set TRITON_DISABLE_LINE_INFO=0)";
+
+impl Input {
+    /// Lists `kernels` on all cores. `work` runs on any thread; `sink` gets its results on this
+    /// one, in the kernels' order, and its first error ends the work. Memory stays bounded.
+    pub fn for_each_listing<T: Send, E>(
+        &self,
+        kernels: &[Kernel],
+        detail: Detail,
+        work: impl Fn(Listing) -> T + Sync,
+        mut sink: impl FnMut(&Kernel, Result<T>) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let task = self.context.task("disassembling", kernels.len());
+        let mut bytes = 0u64;
+        let batches = kernels.chunk_by(|a, b| {
+            bytes = bytes.saturating_add(a.size());
+            let together = Arc::ptr_eq(a.object(), b.object())
+                && bytes.saturating_add(b.size()) <= BATCH_BYTES;
+            bytes *= u64::from(together);
+            together
+        });
+        let list = |batch: &&[Kernel]| -> Vec<_> {
+            Listing::of_batch(batch, detail).into_iter().map(|listing| listing.map(&work)).collect()
+        };
+        ordered::for_each(&batches.collect::<Vec<_>>(), list, |batch, results| {
+            task.advance(batch.len());
+            batch.iter().zip(results).try_for_each(|(kernel, result)| sink(kernel, result))
+        })
+    }
+}
+
+impl Listing {
+    /// One result for each of `kernels`, which are of one code object.
+    pub(crate) fn of_batch(kernels: &[Kernel], detail: Detail) -> Vec<Result<Self>> {
+        match Self::try_batch(kernels, detail) {
+            Ok(listings) => listings.into_iter().map(Ok).collect(),
+            Err(error) if kernels.len() == 1 => vec![Err(error)],
+            // One bad kernel does not hide the others.
+            Err(_) => kernels.chunks(1).flat_map(|kernel| Self::of_batch(kernel, detail)).collect(),
+        }
+    }
+
+    fn try_batch(kernels: &[Kernel], detail: Detail) -> Result<Vec<Self>> {
+        let object = kernels[0].object();
+        let image = object.image()?;
+        let elf = object.parse(&image.bytes)?;
+        let mut lister = Lister { object, image: &image, elf, debug: None };
+        let disassemblers =
+            kernels.iter().map(|kernel| lister.disassembler(kernel)).collect::<Result<Vec<_>>>()?;
+        // A damaged line table is reported, and costs only the lines.
+        let mut notes = Vec::new();
+        if detail == Detail::Source {
+            match object.debug(&image) {
+                Ok(debug) => lister.debug = debug,
+                Err(error) => object.context.report(error),
+            }
+            let lost = lister.debug.iter().flat_map(|debug| debug.info.missing_split_files());
+            notes.extend(lost.map(|file| {
+                format!(
+                    "no inline chains: {} is missing or from another build",
+                    file.directory.join(&file.name).display()
+                )
+            }));
+        }
+        let mut listings = Vec::with_capacity(kernels.len());
+        for run in disassemblers.chunk_by(Arc::ptr_eq) {
+            let kernels = &kernels[listings.len()..][..run.len()];
+            let places = kernels
+                .iter()
+                .map(|kernel| lister.code(kernel.code_range()))
+                .collect::<Result<Vec<_>>>()?;
+            for (kernel, code) in kernels.iter().zip(run[0].disassemble_all(&places)?) {
+                let own = lister.body(kernel.entry().name.clone(), kernel.size(), code);
+                let mut notes = notes.clone();
+                if detail == Detail::Source && !own.has_lines() && !own.is_empty() {
+                    notes.push(NO_LINES.to_owned());
+                }
+                let bodies = lister.with_callees(own, &run[0])?;
+                listings.push(Self { kernel: kernel.clone(), bodies, notes });
+            }
+        }
+        Ok(listings)
+    }
+}
+
+struct Lister<'a> {
+    object: &'a CodeObject,
+    image: &'a Image,
+    elf: nexus_object::CodeObject<'a>,
+    debug: Option<Arc<Debug>>,
+}
+
+impl<'a> Lister<'a> {
+    fn disassembler(&self, kernel: &Kernel) -> Result<Arc<Disassembler>> {
+        let descriptor = self.elf.descriptor(kernel.entry().descriptor, kernel.target());
+        let wave_size = descriptor.map_err(|error| self.object.fault(&error))?.wavefront_size;
+        Ok(self.object.context.disassemblers.get(kernel.target().processor(), wave_size)?)
+    }
+
+    fn code(&self, range: Range<u64>) -> Result<(&'a [u8], u64)> {
+        if range.is_empty() {
+            return Ok((&[], range.start));
+        }
+        let bytes = self.elf.bytes_at(range.start, range.end - range.start);
+        Ok((bytes.map_err(|error| self.object.fault(&error))?, range.start))
+    }
+
+    fn body(&self, name: Arc<Name>, size: u64, code: Code) -> Body {
+        let context = &self.object.context;
+        let lines = self.debug.as_ref().and_then(|debug| {
+            let map = debug.info.frames(code.address()..code.address().saturating_add(size));
+            let map = map.map_err(|error| context.report(self.object.fault(&error))).ok()?;
+            (!map.frames().is_empty()).then(|| Lines::new(context.clone(), debug.clone(), map))
+        });
+        Body { name, size, code, lines }
+    }
+
+    /// The kernel's body, then those of the functions that it can reach.
+    fn with_callees(&self, kernel: Body, disassembler: &Disassembler) -> Result<Vec<Body>> {
+        let mut pending = self.callees(&kernel)?;
+        let mut found = BTreeMap::new();
+        while let Some(function) = pending.pop() {
+            if function.address == kernel.address() || found.contains_key(&function.address) {
+                continue;
+            }
+            let (bytes, address) =
+                self.code(function.address..function.address.saturating_add(function.size))?;
+            let symbol = function.symbol.unwrap_or_else(|| format!("function_at_{address:#x}"));
+            let name = self.object.context.names.intern(&symbol);
+            let body = self.body(name, function.size, disassembler.disassemble(bytes, address)?);
+            pending.extend(self.callees(&body)?);
+            found.insert(address, body);
+        }
+        Ok([kernel].into_iter().chain(found.into_values()).collect())
+    }
+
+    fn callees(&self, body: &Body) -> Result<Vec<nexus_object::Function>> {
+        let formed: Vec<u64> =
+            body.code.pc_relative_addresses().iter().map(|formed| formed.address).collect();
+        if formed.is_empty() {
+            return Ok(Vec::new());
+        }
+        let range = body.address()..body.address().saturating_add(body.size);
+        Ok(self.object.functions(self.image)?.called_from(&self.elf, range, &formed))
+    }
+}

@@ -1,0 +1,41 @@
+//! A code object's bytes while they are in use, with the indexes that point into them.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use bytes::Bytes;
+use nexus_object::Functions;
+
+use crate::Result;
+use crate::context::lock;
+use crate::listing::Debug;
+
+/// How many bytes of code objects stay loaded after their last use.
+const KEPT_BYTES: usize = 128 << 20;
+
+pub(crate) struct Image {
+    pub bytes: Bytes,
+    pub(super) debug: OnceLock<Result<Option<Arc<Debug>>>>,
+    pub(super) functions: OnceLock<Result<Functions>>,
+}
+
+/// Keeps the most recently loaded images alive. Code objects refer to theirs only weakly.
+#[derive(Default)]
+pub(crate) struct Images(Mutex<(VecDeque<Arc<Image>>, usize)>);
+
+impl Images {
+    pub(super) fn keep(&self, bytes: Bytes) -> Arc<Image> {
+        let image = Arc::new(Image { bytes, debug: OnceLock::new(), functions: OnceLock::new() });
+        let mut evicted = Vec::new();
+        let (kept, total) = &mut *lock(&self.0);
+        *total += image.bytes.len();
+        while *total > KEPT_BYTES
+            && let Some(oldest) = kept.pop_front()
+        {
+            *total -= oldest.bytes.len();
+            evicted.push(oldest);
+        }
+        kept.push_back(image.clone());
+        image
+    }
+}

@@ -1,0 +1,66 @@
+//! The kernels of a code object, kept apart from its bytes.
+
+use std::sync::Arc;
+
+use nexus_object::container::Format;
+
+use super::CodeObject;
+use crate::names::Name;
+use crate::{Result, Target};
+
+pub(crate) struct Symbols {
+    pub format: Format,
+    /// What the object itself says, where a compressed container could only declare it.
+    pub target: Target,
+    pub kernels: Vec<Symbol>,
+}
+
+pub(crate) struct Symbol {
+    pub name: Arc<Name>,
+    pub descriptor: u64,
+    pub address: u64,
+    pub size: u64,
+}
+
+impl Symbols {
+    pub(super) fn read(object: &CodeObject) -> Result<Self> {
+        object.context.counters.symbol_tables.add(1);
+        let bytes = object.bytes()?;
+        let declared = object.target().clone();
+        let format = match Format::of(&bytes) {
+            Some(format @ (Format::Bitcode | Format::Spirv)) => format,
+            _ => Format::CodeObject,
+        };
+        match format {
+            Format::Spirv => return Ok(Self { format, target: declared, kernels: Vec::new() }),
+            Format::Bitcode => return Self::of_bitcode(object),
+            _ => {}
+        }
+        let elf = object.parse(&bytes)?;
+        let kernels =
+            elf.kernels().map_err(|error| object.fault(&error))?.into_iter().map(|kernel| Symbol {
+                name: object.context.names.intern(&kernel.name),
+                descriptor: kernel.descriptor,
+                address: kernel.address,
+                size: kernel.size,
+            });
+        let target = nexus_object::CodeObject::target_in_header(&bytes).unwrap_or(declared);
+        Ok(Self { format, target, kernels: kernels.collect() })
+    }
+
+    /// Kernels that have not been compiled yet have a name, and no code.
+    fn of_bitcode(object: &CodeObject) -> Result<Self> {
+        let kernels =
+            object.bitcode()?.iter().flat_map(|module| &module.kernels).map(|kernel| Symbol {
+                name: object.context.names.intern(&kernel.symbol),
+                descriptor: 0,
+                address: 0,
+                size: 0,
+            });
+        Ok(Self {
+            format: Format::Bitcode,
+            target: object.target().clone(),
+            kernels: kernels.collect(),
+        })
+    }
+}

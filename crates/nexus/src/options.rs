@@ -1,0 +1,49 @@
+//! How an input is opened.
+
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// Hears how far long work has come. Tasks do not nest.
+pub trait Progress: Send + Sync {
+    /// A task of `total` steps starts.
+    fn begin(&self, task: &str, total: u64);
+    /// More of its steps are done.
+    fn advance(&self, steps: u64);
+    /// The task is over.
+    fn end(&self);
+}
+
+/// Settings for [`Input::open_with`](crate::Input::open_with).
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Folders to search for sources. A trailing `*` searches below one; other wildcards glob.
+    pub search: Vec<PathBuf>,
+    /// Pairs of a path's start at compile time and where that is now.
+    pub source_maps: Vec<(PathBuf, PathBuf)>,
+    /// Files whose path contains one of these count as the user's own, whatever else they match.
+    pub user_code: Vec<String>,
+    /// Files whose path contains one of these do not count as the user's own.
+    pub library_code: Vec<String>,
+    /// Give the text of a file even if it has changed since it was compiled.
+    pub allow_stale: bool,
+    /// The only comgr or libLLVM to disassemble with.
+    pub disassembler: Option<PathBuf>,
+    /// Of a capture, count only the launches of these ranks; of all, if empty.
+    pub ranks: Vec<u32>,
+    /// Who hears about progress.
+    pub progress: Option<Arc<dyn Progress>>,
+}
+
+impl Options {
+    /// The defaults, with `NEXUS_EXTRA_SEARCH_PREFIX` and `NEXUS_DISASSEMBLER` from the environment.
+    pub fn from_env() -> Self {
+        let search = env::var_os("NEXUS_EXTRA_SEARCH_PREFIX").unwrap_or_default();
+        Self {
+            search: env::split_paths(&search).filter(|path| !path.as_os_str().is_empty()).collect(),
+            disassembler: nexus_isa::DisassemblerOptions::from_env().library,
+            ..Self::default()
+        }
+    }
+}
