@@ -1,0 +1,1 @@
+"""Benchmarks: each row measures nexus beside a peer, in the same run."""
