@@ -12,6 +12,7 @@
 //! ```
 
 mod code;
+mod comparable;
 mod disassembler;
 mod error;
 mod flow;
@@ -21,10 +22,11 @@ mod occupancy;
 mod operation;
 mod pc_relative;
 mod processor;
-mod scratch;
+mod spills;
 mod syntax;
 
 pub use code::{Code, Encoding, Instruction};
+pub use comparable::{Comparable, without_register_numbers};
 pub use disassembler::{Disassembler, DisassemblerOptions, Disassemblers, Library, Work};
 pub use error::{Error, Result};
 pub use flow::{Block, ControlFlow, Edge, EdgeKind, Loop};
@@ -32,5 +34,5 @@ pub use liveness::{Approximation, Inputs, Live, Liveness};
 pub use mix::{AccessCount, Mix};
 pub use occupancy::{Gain, Limit, Occupancy, Usage, WorkgroupSize};
 pub use operation::{Access, AccessKind, Class, Operation};
-pub use pc_relative::PcRelative;
+pub use pc_relative::{PcRelative, may_form_addresses};
 pub use processor::{AgprFile, Processor};

@@ -11,6 +11,8 @@ use crate::syntax::{integer, register_range, split_mnemonic};
 pub struct PcRelative {
     /// The index of the instruction that completes the address.
     pub index: usize,
+    /// The index of the first addition, which is `index` if one does it all.
+    pub(crate) first_addition: usize,
     /// The address.
     pub address: u64,
     /// The first of the two SGPRs that hold it.
@@ -19,6 +21,14 @@ pub struct PcRelative {
 
 /// Waits and a sign extension may come between the parts of the sequence.
 const REACH: usize = 8;
+
+/// Whether some code may read the program counter, judged without a disassembler. Code that does
+/// not calls nothing by name, and has the same bytes wherever it is linked.
+pub fn may_form_addresses(bytes: &[u8]) -> bool {
+    // The opcode of `s_getpc_b64` before gfx10, on gfx10, and after it.
+    let (words, _) = bytes.as_chunks::<4>();
+    words.iter().any(|word| matches!(word, [_, 0x1c | 0x1f | 0x47, 0x80.., 0xbe]))
+}
 
 impl Code {
     /// The addresses that this code forms from the program counter, in order.
@@ -32,12 +42,12 @@ impl Code {
     }
 
     /// Follows the sequence that starts at `start`, if that reads the program counter.
-    pub(crate) fn address_formed_from(&self, start: usize) -> Option<PcRelative> {
+    fn address_formed_from(&self, start: usize) -> Option<PcRelative> {
         let ("s_getpc_b64" | "s_get_pc_i64", pair) = split_mnemonic(self.at(start).text()) else {
             return None;
         };
         let (register, _) = register_range(pair, 's')?;
-        let mut low = None;
+        let (mut low, mut first_addition) = (None, None);
         for index in start + 1..self.len().min(start + REACH) {
             let (mnemonic, operands) = split_mnemonic(self.at(index).text());
             let mut operands = operands.split(", ");
@@ -49,6 +59,7 @@ impl Code {
             let part = register_range(target, 's').and_then(|(n, _)| n.checked_sub(register));
             let Some(part @ (0 | 1)) = part else { continue };
             let constant = integer(if first == target { second } else { first })?;
+            let first_addition = *first_addition.get_or_insert(index);
             let whole = |low: u32| constant << 32 | i64::from(low);
             let offset = match (mnemonic, part) {
                 ("s_add_u32" | "s_add_co_u32" | "s_sub_u32", 0) => {
@@ -61,7 +72,7 @@ impl Code {
                 _ => return None,
             };
             let address = self.at(start).end().wrapping_add_signed(offset);
-            return Some(PcRelative { index, address, register });
+            return Some(PcRelative { index, first_addition, address, register });
         }
         None
     }

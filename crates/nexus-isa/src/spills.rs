@@ -1,10 +1,11 @@
-//! Tells scratch traffic from other buffer accesses.
+//! Finds the instructions that reach private memory, and those that spill SGPRs.
 //!
 //! Processors before gfx940 and gfx11 reach private memory with ordinary buffer instructions. Only
 //! the resource descriptor that they name marks them out.
 
 use crate::code::{Code, Instruction};
 use crate::operation::{Class, File, Flow};
+use crate::syntax::{integer, split_mnemonic};
 
 impl Code {
     /// The class of each instruction.
@@ -21,6 +22,29 @@ impl Code {
             class => class,
         };
         self.iter().map(class).collect()
+    }
+
+    /// The indices of the instructions that move SGPRs to and from fixed lanes of a VGPR, as the
+    /// compiler does to spill them.
+    pub fn lane_moves(&self) -> Vec<usize> {
+        let mut holders = Vec::new();
+        let mut moves = Vec::new();
+        for (index, instruction) in self.iter().enumerate() {
+            let (mnemonic, operands) = split_mnemonic(instruction.text());
+            let is_write = mnemonic == "v_writelane_b32";
+            if (is_write || mnemonic == "v_readlane_b32")
+                && let [target, source, lane] = operands.split(", ").collect::<Vec<_>>()[..]
+                && integer(lane).is_some()
+            {
+                let holder = if is_write { target } else { source };
+                if is_write && !holders.contains(&holder) {
+                    holders.push(holder);
+                }
+                moves.push((index, holder));
+            }
+        }
+        // A read of any other VGPR is the program's own, such as the end of a reduction.
+        moves.into_iter().filter(|(_, holder)| holders.contains(holder)).map(|(at, _)| at).collect()
     }
 
     /// The first SGPR of the descriptor. A prologue may move it, in two halves, and it then stays.
