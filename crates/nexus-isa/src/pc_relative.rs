@@ -27,7 +27,7 @@ const REACH: usize = 8;
 pub fn may_form_addresses(bytes: &[u8]) -> bool {
     // The opcode of `s_getpc_b64` before gfx10, on gfx10, and after it.
     let (words, _) = bytes.as_chunks::<4>();
-    words.iter().any(|word| matches!(word, [_, 0x1c | 0x1f | 0x47, 0x80.., 0xbe]))
+    words.iter().any(|word| matches!(word, [_, 0x1c | 0x1f | 0x47, 0x80..=0xff, 0xbe]))
 }
 
 impl Code {
