@@ -14,7 +14,7 @@ pub use escape::{escape, is_control, is_plain};
 pub use progress::progress;
 pub use style::{Colour, choose_colour, paint};
 pub use table::Table;
-pub use units::{bytes, count, duration};
+pub use units::{bytes, count, duration, grouped, percent};
 
 /// How long a name may be where the terminal sets no bound.
 const NAME_WIDTH: usize = 120;

@@ -26,7 +26,6 @@ pub(crate) struct InputFile {
 pub(crate) struct Member {
     pub name: String,
     /// Its compressed size in the wheel.
-    #[allow(dead_code)]
     pub stored_bytes: u64,
 }
 

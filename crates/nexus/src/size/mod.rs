@@ -1,1 +1,90 @@
-//! Where the bytes of an input go.
+//! Where the bytes of an input go, what could be saved, and how much of it a workload used.
+//!
+//! Every list of [`Row`]s adds up to the input's size on disk, because what is not GPU code gets
+//! rows of its own.
+//!
+//! ```no_run
+//! use nexus::Input;
+//! use nexus::size::{self, Settings};
+//!
+//! let report = size::measure(&Input::open("librocsparse.so")?, &Settings::default())?;
+//! for row in &report.sections {
+//!     println!("{:>12} {}", row.bytes.stored, row.name);
+//! }
+//! # Ok::<(), nexus::Error>(())
+//! ```
+
+mod amount;
+mod kernels;
+mod rows;
+mod savings;
+mod sections;
+mod storage;
+mod survey;
+mod usage;
+
+use serde::Serialize;
+
+pub use amount::Amount;
+pub use kernels::Duplicate;
+pub use rows::{Object, Row};
+pub use savings::{Action, Saving};
+pub use usage::{Count, Usage, UsedKernel};
+
+use crate::{Input, Result};
+
+/// What to measure.
+#[derive(Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct Settings<'a> {
+    /// Leave out the savings that are found by really compressing, which is most of the work.
+    pub quick: bool,
+    /// A capture, to set what it executed against what the input ships.
+    pub used_by: Option<&'a Input>,
+}
+
+/// The outcome of [`measure`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The whole input.
+    pub total: Amount,
+    /// Its code objects.
+    pub gpu_code: Amount,
+    /// By target, in the targets' order.
+    pub targets: Vec<Row>,
+    /// By kind of section, largest first.
+    pub sections: Vec<Row>,
+    /// The kernels' instructions by template, largest first.
+    pub families: Vec<Row>,
+    /// By file or member of a wheel, largest first.
+    pub files: Vec<Row>,
+    /// The code objects, largest first. They add up to [`gpu_code`](Self::gpu_code).
+    pub objects: Vec<Object>,
+    /// Instructions that one target has more than once, the most wasteful first.
+    pub duplicates: Vec<Duplicate>,
+    /// What could be done, each measured on its own.
+    pub savings: Vec<Saving>,
+    /// What a capture used, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+}
+
+/// Measures `input`. Code objects that cannot be read get a row of their own, and go to
+/// [`Input::problems`].
+pub fn measure(input: &Input, settings: &Settings) -> Result<Report> {
+    let executed = settings.used_by.map(usage::Executed::read).transpose()?;
+    let survey = survey::Survey::take(input, !settings.quick)?;
+    Ok(Report {
+        total: survey.total,
+        gpu_code: survey.objects.iter().map(|object| object.bytes).sum(),
+        targets: rows::by_target(&survey),
+        sections: rows::by_section(&survey),
+        families: kernels::families(&survey),
+        files: rows::by_file(&survey),
+        objects: rows::objects(&survey),
+        duplicates: kernels::duplicates(&survey),
+        savings: savings::all(&survey),
+        usage: executed.map(|executed| executed.against(&survey)),
+    })
+}

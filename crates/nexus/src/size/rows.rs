@@ -1,0 +1,142 @@
+//! Breakdowns that add up to the whole input.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Amount;
+use super::amount::share_out;
+use super::sections::{Kind, NAMES};
+use super::survey::{Survey, Surveyed};
+use crate::Target;
+
+const CONTAINERS: &str = "bundle tables and padding";
+const NOT_GPU_CODE: &str = "host code and other data";
+
+/// One line of a breakdown.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// What it counts.
+    pub name: String,
+    /// Its size.
+    #[serde(flatten)]
+    pub bytes: Amount,
+    /// How many code objects it counts, in breakdowns that count them whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub objects: Option<usize>,
+    /// How many kernels it counts, in breakdowns that count them whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<usize>,
+    /// Whether it is one of the last rows, which hold what the breakdown is not about.
+    pub rest: bool,
+}
+
+/// The size of one code object.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its id.
+    pub object: String,
+    /// Its target.
+    pub target: Target,
+    /// The file that holds it.
+    pub origin: String,
+    /// Its size.
+    #[serde(flatten)]
+    pub bytes: Amount,
+    /// How many kernels it has.
+    pub kernels: usize,
+    /// The name of the largest, by which to recognise it.
+    pub largest_kernel: Option<String>,
+}
+
+impl Row {
+    pub(super) fn new(name: impl ToString, bytes: Amount) -> Self {
+        Self { name: name.to_string(), bytes, ..Self::default() }
+    }
+
+    /// A row of whole code objects.
+    pub(super) fn of_objects<'a>(
+        name: impl ToString,
+        objects: impl IntoIterator<Item = &'a Surveyed>,
+    ) -> Self {
+        let (mut bytes, mut count, mut kernels) = (Amount::default(), 0, 0);
+        for object in objects {
+            (bytes, count, kernels) =
+                (bytes + object.bytes, count + 1, kernels + object.code.kernels.len());
+        }
+        Self { objects: Some(count), kernels: Some(kernels), ..Self::new(name, bytes) }
+    }
+}
+
+pub(super) fn largest_first(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.sort_by_key(|row| Reverse(row.bytes));
+    rows
+}
+
+/// Adds the rows that `rows` need to reach the total. Code objects' bytes that they have not
+/// counted get the name `uncounted`.
+pub(super) fn complete(mut rows: Vec<Row>, uncounted: &str, survey: &Survey) -> Vec<Row> {
+    let gpu_code: Amount = survey.objects.iter().map(|object| object.bytes).sum();
+    let rest = [
+        (uncounted, gpu_code.less(rows.iter().map(|row| row.bytes).sum())),
+        (CONTAINERS, survey.containers),
+        (NOT_GPU_CODE, survey.total.less(gpu_code + survey.containers)),
+    ];
+    let rest = rest.into_iter().filter(|(_, bytes)| *bytes != Amount::default());
+    rows.extend(rest.map(|(name, bytes)| Row { rest: true, ..Row::new(name, bytes) }));
+    rows
+}
+
+/// A row for each value of `key`, in its order.
+pub(super) fn grouped<'a, K: Ord + ToString>(
+    survey: &'a Survey,
+    key: impl Fn(&'a Surveyed) -> K,
+) -> Vec<Row> {
+    let mut groups: BTreeMap<K, Vec<_>> = BTreeMap::new();
+    for object in &survey.objects {
+        groups.entry(key(object)).or_default().push(object);
+    }
+    groups.into_iter().map(|(key, objects)| Row::of_objects(key, objects)).collect()
+}
+
+pub(super) fn by_target(survey: &Survey) -> Vec<Row> {
+    complete(grouped(survey, |surveyed| surveyed.object.target()), "", survey)
+}
+
+pub(super) fn by_file(survey: &Survey) -> Vec<Row> {
+    complete(largest_first(grouped(survey, |surveyed| surveyed.object.origin())), "", survey)
+}
+
+pub(super) fn by_section(survey: &Survey) -> Vec<Row> {
+    let mut amounts = [Amount::default(); NAMES.len()];
+    for object in &survey.objects {
+        let shares = share_out(object.bytes.stored, &object.sections);
+        for ((amount, stored), inflated) in amounts.iter_mut().zip(shares).zip(object.sections) {
+            *amount += Amount { stored, inflated };
+        }
+    }
+    let rows = NAMES.iter().zip(amounts).filter(|(_, amount)| amount.inflated > 0);
+    let rows = rows.map(|(name, amount)| Row::new(name, amount)).collect();
+    complete(largest_first(rows), NAMES[Kind::Unknown as usize], survey)
+}
+
+pub(super) fn objects(survey: &Survey) -> Vec<Object> {
+    let describe = |Surveyed { object, bytes, code, .. }: &Surveyed| Object {
+        object: object.id().to_owned(),
+        target: object.target().clone(),
+        origin: object.origin(),
+        bytes: *bytes,
+        kernels: code.kernels.len(),
+        largest_kernel: code
+            .kernels
+            .iter()
+            .max_by_key(|code| code.own_size)
+            .map(|code| code.kernel.name().to_owned()),
+    };
+    let mut objects: Vec<_> = survey.objects.iter().map(describe).collect();
+    objects.sort_by_key(|object| Reverse(object.bytes));
+    objects
+}

@@ -1,0 +1,105 @@
+//! Tracing the bytes on disk down through wheels and containers to each code object.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Amount;
+use super::amount::{fit, share_out};
+use crate::input::discover::files_under;
+use crate::object::{Holder, InputFile};
+use crate::{CodeObject, Error, Input, Result};
+
+/// What each part of an input takes.
+#[derive(Default)]
+pub(super) struct Storage {
+    pub total: Amount,
+    /// In the order of the objects that were given.
+    pub objects: Vec<Amount>,
+    /// The containers' tables, and their padding between code objects.
+    pub containers: Amount,
+}
+
+/// The code objects of one container, by their indices.
+type Indices = Vec<usize>;
+
+impl Storage {
+    pub(super) fn trace(input: &Input, objects: &[Arc<CodeObject>]) -> Result<Self> {
+        let mut storage =
+            Self { objects: vec![Amount::default(); objects.len()], ..Self::default() };
+        let mut by_path: BTreeMap<_, Indices> = BTreeMap::new();
+        for (index, object) in objects.iter().enumerate() {
+            by_path.entry(object.holder.file.path.clone()).or_default().push(index);
+        }
+        // Besides its own files, an input has those that it refers to, such as kpack archives.
+        let path = input.path();
+        let own =
+            if path.is_dir() { files_under(path, &input.context) } else { vec![path.to_owned()] };
+        let mut files: HashMap<_, (u64, Indices)> = HashMap::default();
+        for (path, indices) in own.into_iter().map(|path| (path, Vec::new())).chain(by_path) {
+            let file = fs::metadata(&path).map_err(|error| Error::io(&path, error))?;
+            files
+                .entry((file.dev(), file.ino()))
+                .or_insert((file.len(), Vec::new()))
+                .1
+                .extend(indices);
+        }
+        for (size, indices) in files.into_values() {
+            storage.add_file(size, &indices, objects);
+        }
+        Ok(storage)
+    }
+
+    fn add_file(&mut self, size: u64, indices: &[usize], objects: &[Arc<CodeObject>]) {
+        let holder = |indices: &[usize]| &*objects[indices[0]].holder;
+        let containers: Vec<_> =
+            indices.chunk_by(|&a, &b| std::ptr::eq(holder(&[a]), holder(&[b]))).collect();
+        let holders: Vec<_> = containers.iter().map(|indices| holder(indices)).collect();
+        let mut inflated = size;
+        let mut claims = Vec::new();
+        for in_member in holders.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file)) {
+            let file = &in_member[0].file;
+            if let Some(member) = &file.member {
+                inflated = (inflated + file.bytes.len() as u64).saturating_sub(member.stored_bytes);
+            }
+            claims.extend(stored_sizes(file, in_member));
+        }
+        for ((holder, indices), stored) in holders.iter().zip(containers).zip(fit(size, &claims)) {
+            let container = &holder.container;
+            let mut sizes: Vec<_> = indices.iter().map(|&index| objects[index].size()).collect();
+            let entries = sizes.iter().sum::<u64>();
+            // Entries may overlap, and then inflate to more than their container.
+            let whole = entries
+                .max(container.stream.as_ref().map_or(container.range.len(), |s| s.size) as u64);
+            inflated = (inflated + whole).saturating_sub(container.range.len() as u64);
+            // Padding compresses to nothing.
+            sizes.push(if container.stream.is_some() { 0 } else { whole - entries });
+            let shares = share_out(stored, &sizes);
+            for ((&index, &stored), &inflated) in indices.iter().zip(&shares).zip(&sizes) {
+                self.objects[index] = Amount { stored, inflated };
+            }
+            self.containers += Amount { stored: shares[indices.len()], inflated: whole - entries };
+        }
+        self.total += Amount { stored: size, inflated };
+    }
+}
+
+/// What the containers of one file take on disk. In a wheel, those that are compressed already
+/// shrink no further, and the others share the member's remaining bytes with its host code.
+fn stored_sizes(file: &InputFile, holders: &[&Holder]) -> Vec<u64> {
+    let length = |holder: &Holder| holder.container.range.len() as u64;
+    let Some(member) = &file.member else {
+        return holders.iter().map(|holder| length(holder)).collect();
+    };
+    let is_dense = |holder: &Holder| holder.container.stream.is_some();
+    let whole = Amount { stored: member.stored_bytes, inflated: file.bytes.len() as u64 };
+    let dense = holders.iter().filter(|holder| is_dense(holder)).map(|holder| length(holder)).sum();
+    let loose = whole.less(Amount { stored: dense, inflated: dense });
+    let claim = |holder: &&Holder| {
+        if is_dense(holder) { length(holder) } else { loose.part(length(holder)).stored }
+    };
+    fit(member.stored_bytes, &holders.iter().map(claim).collect::<Vec<_>>())
+}
