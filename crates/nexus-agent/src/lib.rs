@@ -9,6 +9,7 @@
 
 pub mod folder;
 pub mod journal;
+pub mod variables;
 
 mod hash;
 #[allow(unsafe_code)]
@@ -24,13 +25,10 @@ pub use hash::ContentHash;
 pub use hsa::hooks::{OnLoad, OnUnload};
 pub use job::Job;
 pub use log::{Level, log};
-pub use settings::{Settings, parse_size};
+pub use settings::{Settings, is_result, parse_size};
 
 /// The hidden subcommand of `nexus` that the agent starts, with a run's folder and a member's name.
 pub const ANALYSER_COMMAND: &str = "watch-process";
-
-/// The variable that names the `nexus` executable, for when it does not lie beside the library.
-pub const ANALYSER_VARIABLE: &str = "NEXUS_EXECUTABLE";
 
 /// The bytes of `libnexus.so`, for an installation that has no such file.
 #[cfg(not(nexus_embedded))]

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{self, PathBuf};
 use std::sync::OnceLock;
 
-use crate::sys;
+use crate::{sys, variables};
 
 /// How much is logged. Each level includes those before it, in the order of AMD's Nexus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,8 +31,9 @@ struct Destination {
 fn destination() -> &'static Destination {
     static DESTINATION: OnceLock<Destination> = OnceLock::new();
     DESTINATION.get_or_init(|| {
-        let level = std::env::var("NEXUS_LOG_LEVEL").ok().and_then(|text| text.trim().parse().ok());
-        let file = std::env::var_os("NEXUS_LOG_FILE").and_then(|file| path::absolute(file).ok());
+        let level =
+            std::env::var(variables::LOG_LEVEL).ok().and_then(|text| text.trim().parse().ok());
+        let file = std::env::var_os(variables::LOG_FILE).and_then(|file| path::absolute(file).ok());
         Destination { level: level.unwrap_or(0), file }
     })
 }

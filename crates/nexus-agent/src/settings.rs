@@ -5,14 +5,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{self, Path, PathBuf};
 
-const OUTPUT: &str = "NEXUS_OUTPUT_FILE";
-const CAPTURE: &str = "NEXUS_CAPTURE_DIR";
-const FULL_DUMP: &str = "NEXUS_KERNELS_DUMP_FILE";
-const FILTER: &str = "KERNEL_TO_TRACE";
-const SEARCH_PREFIX: &str = "NEXUS_EXTRA_SEARCH_PREFIX";
-const TIMING: &str = "NEXUS_TIMING";
-const NO_SOURCES: &str = "NEXUS_NO_SOURCES";
-const MAX_SIZE: &str = "NEXUS_MAX_SIZE";
+use crate::variables::{
+    CAPTURE, FILTER, FULL_DUMP, MAX_SIZE, NO_SOURCES, OUTPUT, SEARCH_PREFIX, TIMING,
+};
 
 /// Room for about a billion dispatches.
 const DEFAULT_MAX_SIZE: u64 = 8 << 30;
@@ -108,7 +103,7 @@ pub fn parse_size(text: &str) -> Result<u64, String> {
 }
 
 /// Whether `path` is a file that starts as a result JSON does, ours or that of AMD's Nexus.
-pub(crate) fn is_result(path: &Path) -> bool {
+pub fn is_result(path: &Path) -> bool {
     let mut start = Vec::new();
     let read = path.is_file()
         && File::open(path).and_then(|file| file.take(64).read_to_end(&mut start)).is_ok();

@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Limit,
     /// No library could disassemble the code.
     Disassembler,
+    /// The command to trace could not be started.
+    Command,
     /// The request makes no sense.
     Usage,
 }

@@ -65,6 +65,11 @@ impl Member {
         self.spool.as_ref().unwrap_or(&self.folder)
     }
 
+    /// Whether its workspace can be read from this host.
+    pub fn is_in_reach(&self) -> bool {
+        self.workspace().is_dir()
+    }
+
     /// Whether it records outside the capture.
     pub fn is_spooled(&self) -> bool {
         self.spool.is_some()
@@ -145,7 +150,7 @@ impl Presence {
         Ok(Self { run, member, _locks: locks })
     }
 
-    /// The value of [`LAUNCHER_VARIABLE`](super::LAUNCHER_VARIABLE) for this launcher's command.
+    /// The value of [`LAUNCHER`](crate::variables::LAUNCHER) for this launcher's command.
     pub fn launcher_variable(&self) -> String {
         format!("{}/{}/{}", self.run.name, self.member.name, self.member.host)
     }

@@ -25,7 +25,7 @@ pub use files::{remove_own_files, write_atomically};
 pub use member::{Member, Presence, Role};
 
 use crate::journal::{FormatError, VERSION};
-use crate::{ContentHash, Job, Settings, sys};
+use crate::{ContentHash, Job, Settings, sys, variables};
 use files::{is_temporary, random};
 
 const MANIFEST: &str = "nexus-capture";
@@ -34,9 +34,6 @@ const LIVE: &str = "live";
 
 /// Joining takes milliseconds. A lock held for longer belongs to a stopped process.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
-
-/// How a launcher tells its descendants which run they are in: `RUN/MEMBER/HOST`.
-pub const LAUNCHER_VARIABLE: &str = "NEXUS_LAUNCHER";
 
 /// The folder of one run in a capture.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,7 +45,7 @@ pub struct Run {
 /// What a process knows about the run that it belongs to.
 #[derive(Clone, Debug, Default)]
 pub struct Identity {
-    /// The value of [`LAUNCHER_VARIABLE`].
+    /// The value of [`variables::LAUNCHER`].
     pub launcher: Option<String>,
     /// The value of `NEXUS_RUN_ID`.
     pub run_id: Option<String>,
@@ -63,11 +60,10 @@ impl Identity {
     pub fn from_environment() -> Self {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         Self {
-            launcher: variable(LAUNCHER_VARIABLE),
-            run_id: variable("NEXUS_RUN_ID"),
+            launcher: variable(variables::LAUNCHER),
+            run_id: variable(variables::RUN_ID),
             job: Job::from_environment(),
-            spool: std::env::var_os("NEXUS_SPOOL_DIR")
-                .and_then(|dir| std::path::absolute(dir).ok()),
+            spool: std::env::var_os(variables::SPOOL).and_then(|dir| std::path::absolute(dir).ok()),
         }
     }
 
@@ -179,11 +175,11 @@ impl Run {
         Self::current(&self.capture).is_ok_and(|current| current == *self)
     }
 
-    /// Calls `publish` unless a later run has replaced this one, and keeps that from happening
-    /// meanwhile.
-    pub fn while_current<T>(&self, publish: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-        let _lock = lock(&self.capture)?;
-        if self.is_current() { publish() } else { Err(replaced()) }
+    /// Fails if a later run has replaced this one, and else keeps that from happening for as long
+    /// as the lock is held.
+    pub fn keep_current(&self) -> io::Result<Lock> {
+        let lock = lock(&self.capture)?;
+        if self.is_current() { Ok(lock) } else { Err(replaced()) }
     }
 
     /// Removes the hard links through which running processes share their copies of code objects.

@@ -42,7 +42,7 @@ fn processes_that_overlap_share_a_run_and_a_later_one_replaces_it() {
     let later = place.process(&Identity::default());
     assert!(later.run.is_current() && !old.is_current());
     assert!(!old.path().exists() && !place.settings.output.exists());
-    assert!(old.while_current(|| Ok(())).is_err());
+    assert!(old.keep_current().is_err());
 }
 
 #[test]

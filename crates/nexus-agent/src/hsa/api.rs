@@ -107,6 +107,7 @@ pub struct Agent {
     pub is_gpu: bool,
     pub name: String,
     pub product: String,
+    pub compute_units: u32,
 }
 
 /// A code object as the loader has placed it on one GPU.
@@ -173,6 +174,7 @@ impl Api {
     pub fn agents(&self) -> Vec<Agent> {
         const NAME: u32 = 0;
         const DEVICE: u32 = 17;
+        const COMPUTE_UNITS: u32 = 0xA002;
         const PRODUCT_NAME: u32 = 0xA009;
         let info = self.next.agent_get_info;
         // SAFETY: the callback matches its data.
@@ -182,6 +184,7 @@ impl Api {
             is_gpu: number(info, handle, DEVICE) == 1,
             name: text(info, handle, NAME, 64),
             product: text(info, handle, PRODUCT_NAME, 64),
+            compute_units: number(info, handle, COMPUTE_UNITS) as u32,
         };
         handles.into_iter().map(describe).collect()
     }

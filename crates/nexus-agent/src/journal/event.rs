@@ -43,6 +43,8 @@ pub struct Process {
     pub simulated: bool,
     /// The name that the program was started under.
     pub program: OsString,
+    /// Its working folder.
+    pub directory: PathBuf,
     /// The HSA runtime's library.
     pub runtime: PathBuf,
     /// What it was asked to record.
@@ -58,6 +60,8 @@ pub struct Gpu {
     pub processor: String,
     /// Its product name.
     pub product: String,
+    /// How many compute units it has.
+    pub compute_units: u32,
 }
 
 /// A queue of the HSA runtime. HIP shares a few of them among its streams.
@@ -100,6 +104,7 @@ impl Event {
                 out.bytes(&process.host).word(process.pid);
                 out.word(process.rank.map_or(NONE, u64::from)).word(process.started);
                 out.word(process.simulated).bytes(process.program.as_encoded_bytes());
+                out.bytes(process.directory.as_os_str().as_encoded_bytes());
                 out.bytes(process.runtime.as_os_str().as_encoded_bytes());
                 let variables = process.settings.variables();
                 out.word(variables.len() as u64);
@@ -109,7 +114,10 @@ impl Event {
                 1
             }
             Self::Gpu(gpu) => {
-                out.word(gpu.index).bytes(&gpu.processor).bytes(&gpu.product);
+                out.word(gpu.index)
+                    .bytes(&gpu.processor)
+                    .bytes(&gpu.product)
+                    .word(gpu.compute_units);
                 2
             }
             Self::Queue(queue) => {
@@ -146,6 +154,7 @@ impl Event {
                 started: fields.word()?,
                 simulated: fields.word()? != 0,
                 program: fields.bytes()?,
+                directory: fields.bytes()?.into(),
                 runtime: fields.bytes()?.into(),
                 settings: fields.settings()?,
             })),
@@ -153,6 +162,7 @@ impl Event {
                 index: fields.word()? as u32,
                 processor: fields.text()?,
                 product: fields.text()?,
+                compute_units: fields.word()? as u32,
             }),
             3 => Self::Queue(Queue { id: fields.word()? as u32, gpu: fields.word()? as u32 }),
             4 => Self::Object(Object { hash: ContentHash(fields.word()?), uri: fields.text()? }),

@@ -32,12 +32,18 @@ fn events() -> Vec<Event> {
         started: 1 << 60,
         simulated: true,
         program: "./app".into(),
+        directory: "/home".into(),
         runtime: "/lib/libhsa-runtime64.so.1".into(),
         settings: Settings { timing: true, ..settings },
     };
     vec![
         Event::Process(Box::new(process)),
-        Event::Gpu(Gpu { index: 1, processor: "gfx90a".into(), product: "MI210".into() }),
+        Event::Gpu(Gpu {
+            index: 1,
+            processor: "gfx90a".into(),
+            product: "MI210".into(),
+            compute_units: 104,
+        }),
         Event::Queue(Queue { id: 4, gpu: 1 }),
         Event::Object(Object { hash: ContentHash(5), uri: "memory://1#offset=0x10".into() }),
         Event::Kernel(Kernel { id: 0, object: Some(ContentHash(5)), symbol: "é".repeat(9000) }),

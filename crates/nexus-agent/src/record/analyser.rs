@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Session;
 use crate::folder::wait_until;
 use crate::log::{self, say};
-use crate::{ANALYSER_COMMAND, ANALYSER_VARIABLE, sys};
+use crate::{ANALYSER_COMMAND, sys, variables};
 
 /// How long an exiting program waits for its results, unless `NEXUS_EXIT_WAIT` gives seconds.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -41,7 +41,7 @@ impl Analyser {
 
     /// Waits for it to end, and passes on what it said.
     pub fn wait(self) {
-        let seconds = env::var("NEXUS_EXIT_WAIT").ok().and_then(|seconds| seconds.parse().ok());
+        let seconds = env::var(variables::EXIT_WAIT).ok().and_then(|seconds| seconds.parse().ok());
         let patience = seconds.map_or(PATIENCE, Duration::from_secs);
         if !wait_until(patience, || self.pid.is_none_or(has_ended)) {
             say!(Always, "the results are not ready yet; they will appear after this process ends");
@@ -55,7 +55,7 @@ impl Analyser {
 }
 
 fn executable() -> PathBuf {
-    let named = env::var_os(ANALYSER_VARIABLE).map(PathBuf::from);
+    let named = env::var_os(variables::EXECUTABLE).map(PathBuf::from);
     let beside =
         sys::library_at(executable as *const () as usize).map(|me| me.with_file_name("nexus"));
 

@@ -51,6 +51,7 @@ impl Tracer {
                     index,
                     processor: agent.name,
                     product: agent.product,
+                    compute_units: agent.compute_units,
                 }));
                 gpus.push(agent.handle);
             }

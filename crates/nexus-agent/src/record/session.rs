@@ -111,6 +111,7 @@ impl Session {
             started: since_1970.as_nanos() as u64 - session.now(),
             simulated: agents.iter().any(|agent| agent.product.to_lowercase().contains(SIMULATED)),
             program,
+            directory: std::env::current_dir().unwrap_or_default(),
             runtime: api.and_then(Api::library).unwrap_or_default(),
             settings,
         })));

@@ -55,6 +55,7 @@ static uint32_t iterate_agents(uint32_t (*visit)(uint64_t, void *), void *data) 
 }
 static uint32_t agent_info(uint64_t agent, uint32_t attribute, void *out) {
   if (attribute == 17) *(uint32_t *)out = agent == GPU ? 1 : 3;
+  else if (attribute == 0xA002) *(uint32_t *)out = 256;
   else strncpy(out, attribute == 0 ? "gfx1250" : "Mock", 64);
   return 0;
 }

@@ -69,7 +69,7 @@ impl Kernel {
 
     /// How it was launched, if it is from a capture.
     pub fn launches(&self) -> Option<&Launches> {
-        Some(self.object.recorded.as_ref()?.launches(self.entry().descriptor))
+        Some(self.object.recorded.as_ref()?.launches(self.symbol()))
     }
 
     /// What the compiler recorded about it.

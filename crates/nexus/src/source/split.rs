@@ -27,7 +27,6 @@ impl Sources {
     }
 
     /// The `.dwo` files used so far, with their ids, for a capture to keep.
-    #[allow(dead_code)]
     pub(crate) fn split_files_used(&self) -> Vec<(u64, Bytes)> {
         lock(&self.split_files).iter().map(|(id, bytes)| (*id, bytes.clone())).collect()
     }

@@ -35,7 +35,11 @@ const LAUNCH_COLUMNS: [(&str, LaunchCell); 5] = [
         }
     }),
     ("GROUP", |launches| {
-        launches.shapes.first().map(|shape| dimensions(shape.workgroup)).unwrap_or_default()
+        launches
+            .shapes
+            .first()
+            .map(|shape| dimensions(shape.workgroup.map(u64::from)))
+            .unwrap_or_default()
     }),
     ("RANKS", |launches| runs(&launches.ranks)),
 ];
@@ -159,9 +163,9 @@ fn right(text: &mut String, cell: &str, width: usize) {
 }
 
 /// `256`, or `16x16`.
-fn dimensions(size: [u32; 3]) -> String {
+fn dimensions(size: [u64; 3]) -> String {
     let used = size.iter().rposition(|&extent| extent != 1).unwrap_or(0);
-    size[..=used].iter().map(u32::to_string).collect::<Vec<_>>().join("x")
+    size[..=used].iter().map(u64::to_string).collect::<Vec<_>>().join("x")
 }
 
 /// `0-3,6`.

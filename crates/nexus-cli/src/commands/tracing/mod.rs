@@ -1,20 +1,64 @@
 //! The commands that trace a program, and read what it left.
 
+mod doctor;
+mod env;
+mod export;
+mod implied;
+mod run;
+mod setup;
+mod summary;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use nexus::{Options, trace};
+
+pub use implied::with_implied_run;
+
+use crate::{outcome, terminal};
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Run(run::Run),
+    Env(env::Env),
+    Summary(summary::Summary),
+    Export(export::Export),
+    Doctor(doctor::Doctor),
+    /// Started by the agent, to analyse a traced process when it ends
+    #[command(name = trace::ANALYSER_COMMAND, hide = true)]
+    Watch {
+        run: PathBuf,
+        member: String,
+    },
+    /// Started by `doctor`, to be traced
+    #[command(name = trace::PROBE_COMMAND, hide = true)]
+    Probe {
+        library: PathBuf,
+    },
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Run(command) => command.run(),
+            Self::Env(command) => command.run(),
+            Self::Summary(command) => command.run(),
+            Self::Export(command) => command.run(),
+            Self::Doctor(command) => command.run(),
+            Self::Watch { run, member } => {
+                trace::watch(&run, &member, &Options::from_env())?
+                    .iter()
+                    .for_each(terminal::warning);
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::Probe { library } => Ok(trace::probe_runtime(&library).map_or_else(
+                |error| {
+                    // The runtime and the agent may both write to stderr.
+                    println!("{error}");
+                    outcome::FAILURE.into()
+                },
+                |()| ExitCode::SUCCESS,
+            )),
+        }
     }
-}
-
-/// Rewrites the arguments of AMD's launcher, which has no subcommand, as those of `run`.
-pub fn with_implied_run(
-    arguments: Vec<std::ffi::OsString>,
-    _cli: &clap::Command,
-) -> Vec<std::ffi::OsString> {
-    arguments
 }

@@ -1,0 +1,83 @@
+//! `nexus run`
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitCode;
+
+use nexus::trace::Traced;
+use nexus::{ErrorKind, Input};
+
+use super::setup::SetupArgs;
+use super::summary;
+use crate::args::SourceArgs;
+use crate::terminal;
+
+/// What a shell returns for a command that it cannot run.
+const NOT_RUN: u8 = 127;
+const MOST_ROWS: usize = 20;
+const MOST_FAULTS: usize = 5;
+
+/// Trace a command and its descendants
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nexus run -- ./app                    Writes app.json and the capture app.nexus/
+  nexus run --simulate gfx90a -- ./app  The same with no GPU
+  nexus run --timing -o train.json -- mpirun -n 8 python train.py
+  nexus -o out.json ./app               As with AMD's launcher, `run` may be left out
+
+The command keeps its input, output and exit status. The summary goes to stderr.
+A capture holds the source files of the kernels that ran, unless you pass --no-sources.")]
+pub struct Run {
+    #[command(flatten)]
+    setup: SetupArgs,
+    /// Run the command under gdb
+    #[arg(short, long)]
+    gdb: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+impl Run {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let mut setup = self.setup.setup(&self.sources.search_prefix)?;
+        setup.gdb = self.gdb;
+        let traced = match setup.run(&self.command, &self.sources.options()) {
+            Err(error) if error.kind() == ErrorKind::Command => {
+                terminal::error(error);
+                return Ok(NOT_RUN.into());
+            }
+            traced => ManuallyDrop::new(traced?),
+        };
+        if let Some(signal) = traced.status.signal() {
+            terminal::note(format_args!("the command was killed by signal {signal}"));
+        }
+        match (&traced.nothing_traced, &traced.input) {
+            (Some(reason), _) => terminal::warning(format_args!("nothing was traced: {reason}")),
+            (None, Some(input)) => report(&traced, input),
+            (None, None) => {}
+        }
+        let problems = traced.input.iter().flat_map(Input::problems);
+        traced.faults.iter().cloned().chain(problems).take(MOST_FAULTS).for_each(terminal::error);
+        Ok(traced.exit_code().into())
+    }
+}
+
+fn report(traced: &Traced, input: &Input) {
+    let Some(capture) = input.capture() else { return };
+    let text = summary::text(input, capture, MOST_ROWS, !traced.status.success());
+    // With stderr gone there is nobody left to tell.
+    _ = io::stderr().write_all(format!("nexus: {text}").as_bytes());
+    capture.warnings.iter().for_each(terminal::warning);
+    if traced.faults.is_empty() {
+        let here = std::env::current_dir().unwrap_or_default();
+        let [output, capture] = [&traced.output, input.path()]
+            .map(|path| path.strip_prefix(&here).unwrap_or(path).display());
+        terminal::note(format_args!("wrote {output} and {capture}"));
+    }
+}

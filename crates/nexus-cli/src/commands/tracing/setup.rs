@@ -1,0 +1,58 @@
+//! The options that `run` and `env` share.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use nexus::trace::{self, Setup};
+
+#[derive(clap::Args)]
+pub struct SetupArgs {
+    /// Write the result JSON here [default: the command's stem and .json]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the capture here [default: NAME.nexus for NAME.json]
+    #[arg(long, value_name = "DIR")]
+    capture: Option<PathBuf>,
+    /// Run with no GPU, on a simulated one such as gfx90a; no GPU instruction runs
+    #[arg(long, value_name = "GFX")]
+    simulate: Option<String>,
+    /// How many GPUs to simulate
+    #[arg(long, value_name = "N", default_value_t = 1, requires = "simulate")]
+    gpus: u32,
+    /// Record when each dispatch started and ended on the GPU
+    #[arg(long)]
+    timing: bool,
+    /// Keep source files out of the capture
+    #[arg(long)]
+    no_sources: bool,
+    /// Stop recording in a process that has recorded this much [default: 8G]
+    #[arg(long, value_name = "SIZE", value_parser = trace::parse_size)]
+    max_size: Option<u64>,
+    /// Also write a result JSON with every loaded kernel, dispatched or not
+    #[arg(short, long, value_name = "FILE")]
+    full_trace_dump_file: Option<PathBuf>,
+    /// Log on stderr; -vvv logs every allocation, queue, code object and packet
+    #[arg(short, long, action = clap::ArgAction::Count)]
+    verbose: u8,
+}
+
+impl SetupArgs {
+    pub fn setup(self, search_prefix: &[String]) -> anyhow::Result<Setup> {
+        let mut setup = Setup::new(executable()?);
+        setup.output = self.output;
+        setup.capture = self.capture;
+        setup.simulate = self.simulate.map(|processor| (processor, self.gpus));
+        setup.timing = self.timing;
+        setup.no_sources = self.no_sources;
+        setup.max_size = self.max_size;
+        setup.full_dump = self.full_trace_dump_file;
+        setup.search_prefix = search_prefix.iter().map(PathBuf::from).collect();
+        // In AMD's launcher the level is the flag's length, dash included.
+        setup.log_level = (self.verbose > 0).then_some(self.verbose.min(3) + 1);
+        Ok(setup)
+    }
+}
+
+pub fn executable() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("cannot find the nexus executable")
+}

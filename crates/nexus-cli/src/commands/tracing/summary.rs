@@ -1,0 +1,122 @@
+//! `nexus summary`, and the same text at the end of `nexus run`.
+
+use std::cmp::Reverse;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use nexus::capture::{Capture, Ending, Launches};
+use nexus::{Input, Kernel, Selection};
+
+use crate::args::{Scope, SourceArgs};
+use crate::outcome::Outcome;
+use crate::terminal::{self, Table, count, escape};
+
+const NAME_WIDTH: usize = 100;
+const MOST_PROCESSES_AFTER_A_RUN: usize = 8;
+
+/// Show a capture's kernels and counts, and the last kernels on each queue
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  nexus summary app.nexus             After a GPU fault: what was submitted last
+  nexus summary job.nexus --rank 3")]
+pub struct Summary {
+    /// A capture, or the result JSON beside one
+    capture: PathBuf,
+    /// Only these ranks
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    rank: Vec<u32>,
+}
+
+impl Summary {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        let scope = Scope { rank: self.rank, ..Scope::default() };
+        let input = scope.open(&self.capture, &SourceArgs::default())?;
+        let mut out = terminal::stdout();
+        out.write_all(text(&input, input.as_capture()?, usize::MAX, true).as_bytes())?;
+        out.flush()?;
+        Ok(Outcome::default().finish(&input, true))
+    }
+}
+
+/// The summary. The last kernels are named for processes that ended abruptly, or for `every_process`.
+pub fn text(input: &Input, capture: &Capture, most_rows: usize, every_process: bool) -> String {
+    let kernels = input.kernels(&Selection::all());
+    let mut rows: Vec<_> =
+        kernels.iter().filter_map(|kernel| Some((kernel, kernel.launches()?))).collect();
+    rows.sort_by_key(|(_, launches)| Reverse((launches.gpu_time_ns, launches.dispatches)));
+    let dispatches = capture.processes.iter().map(|process| process.dispatches).sum();
+    let kernel_count = (rows.len() + capture.kernels_without_code.len()) as u64;
+    let mut text =
+        format!("{} of {}", count(dispatches, "dispatch"), count(kernel_count, "kernel"));
+    if capture.processes.len() > 1 {
+        text += &format!(" in {} processes", capture.processes.len());
+    }
+    if capture.incomplete {
+        text += ", INCOMPLETE";
+    }
+    if capture.simulated {
+        text += " (simulated GPU: no GPU instruction ran)";
+    }
+    text += "\n";
+    text += &table(&rows[..rows.len().min(most_rows)], capture.simulated);
+    if rows.len() > most_rows {
+        text += &format!("  and {} more; `nexus ls` lists them all\n", rows.len() - most_rows);
+    }
+    let most_processes =
+        if most_rows == usize::MAX { usize::MAX } else { MOST_PROCESSES_AFTER_A_RUN };
+    text + &last_kernels(capture, every_process, most_processes)
+}
+
+fn table(rows: &[(&Kernel, &Launches)], simulated: bool) -> String {
+    let timed = rows.iter().any(|(_, launches)| launches.gpu_time_ns.is_some());
+    let mut table = Table::new(if timed { ">><<" } else { "><<" }).indented();
+    let time = timed.then_some(if simulated { "SIMULATED TIME" } else { "GPU TIME" });
+    if !rows.is_empty() {
+        table.heading(["COUNT"].into_iter().chain(time).chain(["TARGET", "KERNEL"]));
+    }
+    for (kernel, launches) in rows {
+        let time = timed.then(|| launches.gpu_time_ns.map(terminal::duration).unwrap_or_default());
+        let rest = [kernel.target().to_string(), nexus::shorten(kernel.name(), NAME_WIDTH).into()];
+        table.row([launches.dispatches.to_string()].into_iter().chain(time).chain(rest));
+    }
+    table.plain()
+}
+
+fn last_kernels(capture: &Capture, every_process: bool, most: usize) -> String {
+    let mut processes: Vec<_> =
+        capture.processes.iter().filter(|process| !process.queues.is_empty()).collect();
+    processes.retain(|process| every_process || process.ending == Ending::Abrupt);
+    processes.sort_by_key(|process| process.ending != Ending::Abrupt);
+    let mut text = String::new();
+    for process in processes.iter().take(most) {
+        let ending = match process.ending {
+            Ending::Abrupt => ", which ended abruptly",
+            Ending::Running => ", which is still running",
+            _ => "",
+        };
+        text += &format!("last kernels submitted by {}{ending}:\n", escape(&process.to_string()));
+        let mut table = Table::new("<<<").indented();
+        for queue in &process.queues {
+            for (index, symbol) in queue.last_kernels.iter().enumerate() {
+                let place = if index == 0 {
+                    format!("GPU {} queue {}", queue.gpu, queue.id)
+                } else {
+                    String::new()
+                };
+                let mark = if index + 1 == queue.last_kernels.len() { "last" } else { "" };
+                let name = nexus::demangle(symbol).unwrap_or_else(|| symbol.clone());
+                table.row([&place, mark, &nexus::shorten(&name, NAME_WIDTH)]);
+            }
+        }
+        text += &table.plain();
+    }
+    if processes.len() > most {
+        text += &format!(
+            "and {} more processes; `nexus summary` shows them all\n",
+            processes.len() - most
+        );
+    }
+    text
+}

@@ -1,0 +1,147 @@
+//! Makes an [`Input`] of a survey.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use nexus_agent::ContentHash;
+use nexus_agent::folder::{Member, Run};
+use rayon::prelude::*;
+
+use super::sources::StoredSources;
+use super::survey::{Survey, Surveyed};
+use super::tally::{self, Object, Tally};
+use super::{Capture, Launches, Recorded, instructions, layout};
+use crate::context::Context;
+use crate::input::discover;
+use crate::source::Origin;
+use crate::{CodeObject, Input, Options, Result};
+
+/// A context that prefers what the capture has stored to this machine's sources and disassembler.
+pub(super) fn context(run: &Run, options: &Options, disassemblers: Vec<PathBuf>) -> Arc<Context> {
+    let context = Context::new(options, disassemblers, Some(Box::new(StoredSources::new(run))));
+    instructions::seed(run, &context);
+    context
+}
+
+pub(super) fn input(survey: &Survey, context: Arc<Context>) -> Input {
+    // Each object once, in order of first dispatch, with a process that may still have it raw.
+    let mut objects: Vec<(&Object, Option<&Member>, HashMap<String, Launches>)> = Vec::new();
+    let mut places = HashMap::default();
+    let mut without_code = BTreeMap::<String, u64>::new();
+    let mut lose = |symbol: &str, launches: &Launches| {
+        let count = without_code.entry(symbol.to_owned()).or_default();
+        *count = count.saturating_add(launches.dispatches);
+    };
+    for Surveyed { tally, member, .. } in &survey.processes {
+        for object in &tally.objects {
+            places.entry(object.hash).or_insert_with(|| {
+                objects.push((object, member.as_ref(), HashMap::default()));
+                objects.len() - 1
+            });
+        }
+        for kernel in &tally.kernels {
+            match kernel.object.and_then(|hash| places.get(&hash)) {
+                Some(&place) => {
+                    objects[place].2.entry(kernel.symbol.clone()).or_default().add(&kernel.launches)
+                }
+                None => lose(&kernel.symbol, &kernel.launches),
+            }
+        }
+    }
+    let open =
+        |(object, member, _): &(&Object, _, _)| code_object(&survey.run, object, *member, &context);
+    let opened: Vec<_> = objects.par_iter().map(open).collect();
+    let mut readable = Vec::new();
+    for (code, (.., mut launches)) in opened.into_iter().zip(objects) {
+        match code {
+            Ok(mut code) => {
+                launches.values_mut().for_each(Launches::tidy);
+                code.recorded
+                    .iter_mut()
+                    .for_each(|recorded| recorded.launches = std::mem::take(&mut launches));
+                readable.push(code);
+            }
+            Err(error) => {
+                launches.iter().for_each(|(symbol, launches)| lose(symbol, launches));
+                context.report(error);
+            }
+        }
+    }
+    let capture = describe(survey, without_code.into_iter().collect());
+    Input::new(survey.run.capture(), context, readable, Some(capture))
+}
+
+/// Opens a process's raw copy, which needs no inflating, or else the stored one.
+pub(super) fn code_object(
+    run: &Run,
+    object: &Object,
+    member: Option<&Member>,
+    context: &Arc<Context>,
+) -> Result<CodeObject> {
+    let open = |path: &Path| discover::objects(path, context).map(|mut found| found.swap_remove(0));
+    let hash = ContentHash(object.hash);
+    let raw = member.and_then(|member| open(&member.object(hash)).ok());
+    let mut code = raw.map_or_else(|| open(&layout::object(run, object.hash)), Ok)?;
+    code.id = super::object_id(object.hash);
+    let folders = object.folders.iter().map(PathBuf::from).collect();
+    code.recorded = Some(Recorded {
+        origin: object.origin.clone(),
+        source_origin: Origin { folders, built: object.built },
+        launches: HashMap::default(),
+    });
+    Ok(code)
+}
+
+fn describe(survey: &Survey, kernels_without_code: Vec<(String, u64)>) -> Capture {
+    let tallies = || survey.processes.iter().map(|found| &found.tally);
+    let mut warnings = attributed(tallies(), |tally| &tally.gaps);
+    // A parent that only loads a library has no queue. Where others have, the runtime is understood.
+    if tallies().any(|tally| !tally.process.queues.is_empty()) {
+        warnings.retain(|warning| !warning.ends_with(tally::NO_QUEUE));
+    }
+    warnings.extend(survey.out_of_reach.iter().map(|member| {
+        let Member { pid, host, .. } = member;
+        let (journal, capture) = (member.workspace().display(), survey.run.capture().display());
+        match member.is_running() {
+            true => format!("pid {pid} on {host} is still running, and is left out"),
+            false => format!(
+                "the journal of pid {pid} is still in {journal} on {host}; \
+                 run `nexus ls {capture}` there to add it"
+            ),
+        }
+    }));
+    warnings.extend(kernels_without_code.iter().map(|(symbol, count)| {
+        format!("the code of {} was not kept ({count} dispatches)", tally::result_key(symbol))
+    }));
+    let incomplete = !warnings.is_empty();
+    warnings.extend(attributed(tallies(), |tally| &tally.notes));
+    warnings.extend_from_slice(&survey.notes);
+    let readable = || survey.processes.iter().filter(|found| found.tally.is_readable());
+    Capture {
+        simulated: tallies().any(|tally| tally.simulated),
+        incomplete,
+        warnings,
+        processes: readable().map(|found| found.tally.process.clone()).collect(),
+        kernels_without_code,
+        journals: readable().map(|found| (found.journal.clone(), found.tally.started)).collect(),
+    }
+}
+
+/// Each distinct message once, with the processes that it is about.
+fn attributed<'a>(
+    tallies: impl Iterator<Item = &'a Tally>,
+    messages: impl Fn(&'a Tally) -> &'a Vec<String>,
+) -> Vec<String> {
+    let mut subjects = BTreeMap::<_, Vec<_>>::new();
+    for tally in tallies {
+        messages(tally).iter().for_each(|message| subjects.entry(message).or_default().push(tally));
+    }
+    let line = |(message, about): (&String, Vec<&Tally>)| match about[..] {
+        [one] if !one.is_readable() => message.clone(),
+        [one] => format!("{}: {message}", one.process),
+        _ => format!("{} and {} more: {message}", about[0].process, about.len() - 1),
+    };
+    subjects.into_iter().map(line).collect()
+}

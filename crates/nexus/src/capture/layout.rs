@@ -1,0 +1,89 @@
+//! Where things lie in a run's folder. `docs/capture-format.md` describes each file.
+
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+use nexus_agent::folder::{self, Run};
+
+use crate::input::mapping;
+use crate::{Error, Result};
+
+/// The zstd level of everything in a capture: it is written while the user waits.
+pub(super) const COMPRESSION: i32 = 3;
+
+pub(super) fn journals(run: &Run) -> PathBuf {
+    run.path().join("journals")
+}
+
+pub(super) fn journal(run: &Run, member: &str) -> PathBuf {
+    journals(run).join(format!("{member}.journal"))
+}
+
+pub(super) fn object(run: &Run, hash: u64) -> PathBuf {
+    run.path().join(format!("objects/{hash:016x}.co"))
+}
+
+pub(super) fn source(run: &Run, hash: u64) -> PathBuf {
+    run.path().join(format!("sources/{hash:016x}.zst"))
+}
+
+pub(super) fn source_index(run: &Run) -> PathBuf {
+    run.path().join("sources.index")
+}
+
+pub(super) fn instructions(run: &Run) -> PathBuf {
+    run.path().join("instructions.zst")
+}
+
+pub(super) fn process_index(run: &Run) -> PathBuf {
+    run.path().join("processes.index")
+}
+
+pub(super) fn finishing_lock(run: &Run) -> PathBuf {
+    run.path().join("finishing.lock")
+}
+
+pub(super) fn read(path: &Path) -> io::Result<Bytes> {
+    mapping::contents(&mapping::open_regular(path)?.0)
+}
+
+/// Inflates a file, which is damaged if it holds more than `most` bytes.
+pub(super) fn read_compressed(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    zstd::Decoder::with_buffer(&read(path)?[..])?.take(most + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > most { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(bytes) }
+}
+
+/// Creates the folder that `path` lies in, but never the run's own: a later run may have removed it.
+pub(super) fn make_parent(path: &Path) {
+    // The write that follows reports any failure that matters.
+    _ = path.parent().map(fs::create_dir);
+}
+
+pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    if path.parent().and_then(Run::at).is_none() {
+        make_parent(path);
+    }
+    folder::write_atomically(path, |file| file.write_all(bytes))
+        .map_err(|error| Error::io(path, error))
+}
+
+pub(super) fn write_compressed(path: &Path, bytes: &[u8]) -> Result<()> {
+    let compress = || {
+        let mut compressor = zstd::bulk::Compressor::new(COMPRESSION)?;
+        compressor.include_checksum(true)?;
+        compressor.compress(bytes)
+    };
+    write(path, &compress().map_err(|error| Error::io(path, error))?)
+}
+
+pub(super) fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write(path, &serde_json::to_vec(value).map_err(|error| Error::io(path, error))?)
+}
+
+/// Reads an index. One that is missing or damaged is as good as none.
+pub(super) fn read_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&read(path).ok()?).ok()
+}

@@ -1,0 +1,363 @@
+//! One process's journal, added up.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use foldhash::HashMap;
+use nexus_agent::journal::{self, Dispatch, Event, FormatError, Journal, Launch};
+use serde::{Deserialize, Serialize};
+
+use super::{Ending, Launches, Process, Queue, Shape};
+use crate::demangle;
+
+const MOST_SHAPES_OF_A_KERNEL: usize = 1024;
+/// Bounds the memory for a program whose every launch differs. Later shapes are only counted.
+const MOST_SHAPES: usize = 1 << 20;
+const MOST_QUEUES: usize = 16;
+const LAST_KERNELS: usize = 3;
+
+/// A journal's events, by kind.
+#[derive(Default)]
+pub(super) struct Events {
+    pub process: Option<Box<journal::Process>>,
+    pub gpus: BTreeMap<u32, journal::Gpu>,
+    /// The GPU of each queue.
+    pub queues: HashMap<u32, u32>,
+    pub kernels: BTreeMap<u32, journal::Kernel>,
+    objects: Vec<journal::Object>,
+    warnings: Vec<String>,
+    loaded_kernels: bool,
+    damaged: bool,
+}
+
+impl Events {
+    pub fn read(journal: &Journal) -> Self {
+        let mut events = Self::default();
+        for event in journal.events() {
+            match event {
+                Ok(Event::Process(process)) => events.process = Some(process),
+                Ok(Event::Gpu(gpu)) => _ = events.gpus.insert(gpu.index, gpu),
+                Ok(Event::Queue(queue)) => _ = events.queues.insert(queue.id, queue.gpu),
+                Ok(Event::Kernel(kernel)) => _ = events.kernels.insert(kernel.id, kernel),
+                Ok(Event::Object(object)) => events.objects.push(object),
+                Ok(Event::Warning(warning)) => events.warnings.push(warning),
+                Ok(Event::KernelsLoaded) => events.loaded_kernels = true,
+                Err(_) => events.damaged = true,
+            }
+        }
+        events
+    }
+
+    /// The kernels that `KERNEL_TO_TRACE` lets through, in order of first dispatch.
+    pub fn reported_kernels(&self) -> impl Iterator<Item = &journal::Kernel> {
+        let filter = self.process.as_ref().and_then(|process| process.settings.filter.as_ref());
+        let filter = filter.map(|filter| filter.to_string_lossy());
+        self.kernels.values().filter(move |kernel| {
+            let Some(filter) = &filter else { return true };
+            let name = result_key(&kernel.symbol);
+            filter.split(';').any(|part| !part.is_empty() && name.contains(part))
+        })
+    }
+
+    /// The code objects that the capture keeps, those of reported kernels first.
+    pub fn kept_objects(&self) -> Vec<Object> {
+        let Some(process) = &self.process else { return Vec::new() };
+        let mut uris: HashMap<_, _> =
+            self.objects.iter().map(|object| (object.hash, &object.uri)).collect();
+        let all = self.objects.iter().filter(|_| process.settings.full_dump.is_some());
+        let dispatched = self.reported_kernels().filter_map(|kernel| kernel.object);
+        let kept = dispatched.chain(all.map(|object| object.hash));
+        kept.filter_map(|hash| Some(Object::new(hash.0, uris.remove(&hash)?, process))).collect()
+    }
+}
+
+/// A kernel's name as AMD's Nexus gives it: a name that does not demangle keeps its `.kd`.
+pub(super) fn result_key(symbol: &str) -> String {
+    match demangle(symbol) {
+        Some(name) => name.split(" [clone").next().unwrap_or_default().to_owned(),
+        None => format!("{symbol}.kd"),
+    }
+}
+
+/// A code object, and where it came from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Object {
+    pub hash: u64,
+    pub origin: String,
+    /// Where to try relative source paths.
+    pub folders: Vec<String>,
+    pub built: Option<SystemTime>,
+}
+
+impl Object {
+    fn new(hash: u64, uri: &str, process: &journal::Process) -> Self {
+        let file = file_of(uri);
+        let folders =
+            file.as_deref().and_then(Path::parent).into_iter().chain([&*process.directory]);
+        let modified = file.as_ref().and_then(|file| file.metadata().ok()?.modified().ok());
+        Self {
+            hash,
+            origin: match &file {
+                Some(file) => file.display().to_string(),
+                None => format!("the memory of {}", process.program.display()),
+            },
+            folders: folders.map(|folder| folder.display().to_string()).collect(),
+            built: modified.filter(|time| *time >= SystemTime::UNIX_EPOCH),
+        }
+    }
+}
+
+/// The path in `file://PATH#offset=N&size=N`, which is percent-encoded.
+fn file_of(uri: &str) -> Option<PathBuf> {
+    let mut pieces = uri.strip_prefix("file://")?.split(['#', '?']).next()?.split('%');
+    let mut path = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        let (digits, rest) = piece.split_at_checked(2)?;
+        path.push(u8::from_str_radix(digits, 16).ok()?);
+        path.extend(rest.as_bytes());
+    }
+    Some(OsString::from_vec(path).into())
+}
+
+/// The launches of one kernel by one process.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Kernel {
+    pub object: Option<u64>,
+    pub symbol: String,
+    pub launches: Launches,
+}
+
+/// All that most commands need of a journal. A finished capture keeps these in its index.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Tally {
+    /// The name of the process among the run's members.
+    pub member: String,
+    pub journal_bytes: u64,
+    pub process: Process,
+    /// Nanoseconds since 1970.
+    pub started: u64,
+    pub simulated: bool,
+    /// Why dispatches may be missing.
+    pub gaps: Vec<String>,
+    /// Anything else that the user should know.
+    pub notes: Vec<String>,
+    pub kernels: Vec<Kernel>,
+    pub objects: Vec<Object>,
+}
+
+impl Tally {
+    pub fn new(member: &str, bytes: &[u8], running: bool) -> Result<Self, FormatError> {
+        let mut tally =
+            Self { member: member.into(), journal_bytes: bytes.len() as u64, ..Self::default() };
+        let journal = match Journal::parse(bytes) {
+            Ok(journal) => journal,
+            Err(error @ FormatError::Version(_)) => return Err(error),
+            Err(_) => return Ok(tally.unreadable(running)),
+        };
+        // A running process names a kernel before it dispatches it, so its events are read last.
+        let mut counts = Counts::default();
+        journal.lanes().flatten().for_each(|dispatch| counts.add(dispatch));
+        let events = Events::read(&journal);
+        let Some(process) = &events.process else { return Ok(tally.unreadable(running)) };
+        tally.kernels = counts.by_kernel(&events, process.rank);
+        tally.objects = events.kept_objects();
+        (tally.started, tally.simulated) = (process.started, process.simulated);
+        tally.process = Process {
+            host: process.host.clone(),
+            pid: process.pid,
+            rank: process.rank,
+            program: process.program.display().to_string(),
+            ending: match (journal.exited, running) {
+                (true, _) => Ending::Exited,
+                (_, true) => Ending::Running,
+                _ => Ending::Abrupt,
+            },
+            gpus: events.gpus.values().map(|gpu| gpu.processor.clone()).collect(),
+            dispatches: tally.kernels.iter().map(|kernel| kernel.launches.dispatches).sum(),
+            queues: counts.last_queues(&events),
+        };
+        tally.gaps = gaps(&journal, &events, &counts, tally.process.ending);
+        tally.notes.extend(crate::trace::known_fault(&process.runtime).map(str::to_owned));
+        if process.settings.timing && counts.untimed > 0 {
+            let untimed = counts.untimed;
+            tally.notes.push(format!(
+                "{untimed} dispatches have no GPU time: they were not seen to finish"
+            ));
+        }
+        Ok(tally)
+    }
+
+    /// Whether the journal said which process it belongs to.
+    pub fn is_readable(&self) -> bool {
+        self.started != 0
+    }
+
+    fn unreadable(mut self, running: bool) -> Self {
+        let why = if running { "has only just started" } else { "left no readable journal" };
+        self.gaps.push(format!("the process {} {why}", self.member));
+        self
+    }
+}
+
+fn gaps(journal: &Journal, events: &Events, counts: &Counts, ending: Ending) -> Vec<String> {
+    let mut gaps = events.warnings.clone();
+    if let Some(reason) = journal.stop {
+        let dropped = journal.dropped;
+        gaps.push(format!(
+            "recording stopped because {reason}; {dropped} later dispatches are missing"
+        ));
+    } else if ending == Ending::Running {
+        gaps.push("it is still running".into());
+    } else if events.loaded_kernels && events.queues.is_empty() {
+        gaps.push(NO_QUEUE.into());
+    }
+    let unnamed =
+        counts.launches.keys().any(|(launch, _)| !events.kernels.contains_key(&launch.kernel));
+    if ending != Ending::Running
+        && (journal.truncated || events.damaged || counts.damaged || unnamed)
+    {
+        gaps.push(format!("part of the journal is lost: {}", FormatError::Damaged));
+    }
+    gaps
+}
+
+pub(crate) const NO_QUEUE: &str = "kernels were loaded but no queue was seen: if any of them ran, \
+    the runtime made its queues in a way that this nexus does not know";
+
+#[derive(Default)]
+struct Count {
+    dispatches: u64,
+    gpu_time_ns: Option<u64>,
+}
+
+/// A queue's last dispatches.
+#[derive(Default)]
+struct Tail {
+    queue: u32,
+    submitted: u64,
+    kernels: [Option<u32>; LAST_KERNELS],
+}
+
+#[derive(Default)]
+struct Counts {
+    /// By launch and queue. A grid of zeros stands for the shapes past [`MOST_SHAPES`].
+    launches: HashMap<(Launch, u32), Count>,
+    tails: Vec<Tail>,
+    untimed: u64,
+    damaged: bool,
+}
+
+impl Counts {
+    #[inline]
+    fn add(&mut self, dispatch: Result<Dispatch, FormatError>) {
+        let Ok(Dispatch { queue, mut launch, submitted, ran }) = dispatch else {
+            self.damaged = true;
+            return;
+        };
+        if self.launches.len() >= MOST_SHAPES && !self.launches.contains_key(&(launch, queue)) {
+            launch.shape = journal::Shape::default();
+        }
+        let count = self.launches.entry((launch, queue)).or_default();
+        count.dispatches += 1;
+        match ran {
+            Some([start, end]) => {
+                let before = count.gpu_time_ns.unwrap_or(0);
+                count.gpu_time_ns = Some(before.saturating_add(end.saturating_sub(start)));
+            }
+            None => self.untimed += 1,
+        }
+        match self.tails.last_mut().filter(|tail| tail.queue == queue) {
+            Some(tail) => {
+                tail.kernels = [tail.kernels[1], tail.kernels[2], Some(launch.kernel)];
+                tail.submitted = submitted;
+            }
+            None => self.tails.push(Tail {
+                queue,
+                submitted,
+                kernels: [None, None, Some(launch.kernel)],
+            }),
+        }
+    }
+
+    fn by_kernel(&self, events: &Events, rank: Option<u32>) -> Vec<Kernel> {
+        let mut kernels = Vec::new();
+        let (mut by_code, mut by_id) = (HashMap::default(), HashMap::default());
+        for kernel in events.reported_kernels() {
+            let place = by_code.entry((kernel.object, &kernel.symbol)).or_insert_with(|| {
+                let launches =
+                    Launches { ranks: rank.into_iter().collect(), ..Launches::default() };
+                let object = kernel.object.map(|hash| hash.0);
+                kernels.push(Kernel { object, symbol: kernel.symbol.clone(), launches });
+                kernels.len() - 1
+            });
+            by_id.insert(kernel.id, *place);
+        }
+        for (&(Launch { kernel, shape }, queue), &Count { dispatches, gpu_time_ns }) in
+            &self.launches
+        {
+            let Some(&place) = by_id.get(&kernel) else { continue };
+            let journal::Shape { grid, workgroup, lds_bytes, scratch_bytes } = shape;
+            let known = shape != journal::Shape::default();
+            let shape = Shape {
+                grid,
+                workgroup: workgroup.map(u32::from),
+                lds_bytes,
+                scratch_bytes,
+                dispatches,
+            };
+            let shapes = known.then_some(shape).into_iter().collect();
+            let gpu = events.queues.get(&queue).and_then(|gpu| events.gpus.get(gpu));
+            let gpus = gpu.iter().map(|gpu| gpu.index).collect();
+            let compute_units = gpu.map(|gpu| gpu.compute_units).filter(|units| *units > 0);
+            kernels[place].launches.add(&Launches {
+                dispatches,
+                shapes,
+                ranks: Vec::new(),
+                gpus,
+                compute_units,
+                gpu_time_ns,
+            });
+        }
+        kernels.retain_mut(|Kernel { launches, .. }| {
+            launches.tidy();
+            launches.shapes.truncate(MOST_SHAPES_OF_A_KERNEL);
+            launches.dispatches > 0
+        });
+        kernels
+    }
+
+    fn last_queues(&mut self, events: &Events) -> Vec<Queue> {
+        self.tails.sort_by_key(|tail| std::cmp::Reverse(tail.submitted));
+        self.tails.truncate(MOST_QUEUES);
+        self.tails.sort_by_key(|tail| tail.queue);
+        let symbol = |id: &u32| Some(events.kernels.get(id)?.symbol.clone());
+        let describe = |tail: &Tail| Queue {
+            id: tail.queue,
+            gpu: events.queues.get(&tail.queue).copied().unwrap_or(0),
+            last_kernels: tail.kernels.iter().flatten().filter_map(symbol).collect(),
+        };
+        self.tails.iter().map(describe).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_those_of_amds_nexus() {
+        assert_eq!(result_key("_Z3addPfi"), "add(float*, int)");
+        assert_eq!(result_key("_Z3addPfi.intern.1"), "add(float*, int)");
+        assert_eq!(result_key("add_kernel"), "add_kernel.kd");
+    }
+
+    #[test]
+    fn a_file_uri_is_decoded() {
+        let path = file_of("file:///a%20b/caf%c3%a9.so#offset=8&size=1");
+        assert_eq!(path, Some("/a b/café.so".into()));
+        assert_eq!(file_of("memory://7#offset=0x10&size=1"), None);
+    }
+}

@@ -1,0 +1,149 @@
+//! The variables that make a program load the agent, and the simulated driver.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use nexus_agent::{Settings, variables};
+use nexus_isa::Processor;
+use nexus_sim::{Chip, Config};
+
+use super::{Setup, libraries};
+use crate::{Error, ErrorKind, Result};
+
+pub(super) const TOOLS: &str = "HSA_TOOLS_LIB";
+/// From ROCm 6.1, a runtime that has handed its tables to rocprofiler-register, as happens under
+/// PyTorch, skips [`TOOLS`] unless this is set.
+pub(super) const LOAD_TOOLS_ANYWAY: &str = "HSA_TOOLS_ROCPROFILER_V1_TOOLS";
+
+type Variables = Vec<(&'static str, OsString)>;
+
+impl Setup {
+    /// The variables that trace a program with no launcher. They add to those of this process.
+    pub fn environment(&self) -> Result<Vec<(&'static str, OsString)>> {
+        let mut all = self.variables(&self.settings("".as_ref())?)?;
+        // The agent then names the output after each program.
+        all.retain(|(name, _)| *name != variables::OUTPUT || self.output.is_some());
+        Ok(all)
+    }
+
+    pub(super) fn settings(&self, command: &OsStr) -> Result<Settings> {
+        let path = |path: &Option<PathBuf>| path.clone().map(OsString::from);
+        let switch = |on: bool| on.then(|| "1".into());
+        let variable = |name: &str| {
+            let chosen = match name {
+                variables::OUTPUT => path(&self.output),
+                // An inherited capture belongs with the inherited output.
+                variables::CAPTURE if self.output.is_some() => return path(&self.capture),
+                variables::CAPTURE => path(&self.capture),
+                variables::FULL_DUMP => path(&self.full_dump),
+                variables::TIMING => switch(self.timing),
+                variables::NO_SOURCES => switch(self.no_sources),
+                variables::MAX_SIZE => self.max_size.map(|size| size.to_string().into()),
+                variables::SEARCH_PREFIX if !self.search_prefix.is_empty() => {
+                    let inherited = env::var_os(name).map(PathBuf::from);
+                    Some(joined(self.search_prefix.iter().chain(&inherited), ":"))
+                }
+                _ => None,
+            };
+            chosen.or_else(|| env::var_os(name))
+        };
+        Settings::read(variable, command).map_err(|message| Error::new(ErrorKind::Usage, message))
+    }
+
+    pub(super) fn variables(&self, settings: &Settings) -> Result<Variables> {
+        let agent = libraries::agent(&self.executable)?;
+        let mut all = vec![
+            (TOOLS, with_tool(&env::var_os(TOOLS).unwrap_or_default(), &agent)),
+            (LOAD_TOOLS_ANYWAY, "1".into()),
+            ("TRITON_DISABLE_LINE_INFO", "0".into()),
+        ];
+        if agent.with_file_name("nexus") != self.executable {
+            all.push((variables::EXECUTABLE, self.executable.clone().into()));
+        }
+        all.extend(settings.variables());
+        all.extend(self.log_level.map(|level| (variables::LOG_LEVEL, level.to_string().into())));
+        let log_file =
+            env::var_os(variables::LOG_FILE).and_then(|file| std::path::absolute(file).ok());
+        all.extend(log_file.map(|file| (variables::LOG_FILE, file.into())));
+        if let Some((processor, gpus)) = &self.simulate {
+            all.extend(simulation(processor, *gpus)?);
+        }
+        Ok(all)
+    }
+}
+
+fn simulation(name: &str, gpus: u32) -> Result<Variables> {
+    /// An MI210's. The count belongs to a product, not to a processor.
+    const COMPUTE_UNITS: u32 = 104;
+    let processor = Processor::named(name).ok_or_else(|| {
+        let message = format_args!(
+            "cannot simulate `{name}`: name a processor such as gfx90a, gfx942 or gfx1100"
+        );
+        Error::new(ErrorKind::Usage, message)
+    })?;
+    let chip = Chip {
+        processor: name.into(),
+        lds_bytes: processor.lds_bytes,
+        waves_per_simd: processor.max_waves_per_simd,
+        simds_per_cu: processor.simds_per_cu,
+        wave_size: processor.default_wave_size,
+        compute_units: COMPUTE_UNITS,
+    };
+    let machine = Config { chip, gpus, log: None }.environment();
+    let mut all = machine.map_err(|error| Error::new(ErrorKind::Usage, error))?;
+    let driver = libraries::simulated_driver()?;
+    let inherited = env::var_os("LD_PRELOAD").unwrap_or_default();
+    let others = inherited.as_bytes().split(|byte| b" :".contains(byte)).map(OsStr::from_bytes);
+    let others = others
+        .filter(|other| !other.is_empty() && Path::new(other).file_name() != driver.file_name());
+    // The driver goes last, because a sanitizer's runtime insists on being first.
+    all.push(("LD_PRELOAD", joined(others.chain([driver.as_os_str()]), ":")));
+    Ok(all)
+}
+
+fn joined(parts: impl Iterator<Item = impl AsRef<OsStr>>, separator: &str) -> OsString {
+    parts.map(|part| part.as_ref().to_owned()).collect::<Vec<_>>().join(separator.as_ref())
+}
+
+/// The libraries in a value of [`TOOLS`]. Spaces part them, unless quoted or after a backslash.
+pub(super) fn tool_list(value: &OsStr) -> Vec<PathBuf> {
+    let (mut tools, mut name, mut quoted) = (Vec::new(), Vec::new(), false);
+    let mut bytes = value.as_bytes().iter();
+    while let Some(&byte) = bytes.next() {
+        match byte {
+            b'\\' => name.extend(bytes.next()),
+            b'"' => quoted = !quoted,
+            b' ' if !quoted => tools.push(std::mem::take(&mut name)),
+            _ => name.push(byte),
+        }
+    }
+    let named = tools.into_iter().chain([name]).filter(|name| !name.is_empty());
+    named.map(|name| OsString::from_vec(name).into()).collect()
+}
+
+/// Adds `agent` to a list of tools, in place of any other `libnexus.so`: that of AMD's Nexus would
+/// write to the same output.
+fn with_tool(inherited: &OsStr, agent: &Path) -> OsString {
+    let mut tools = tool_list(inherited);
+    tools.retain(|tool| !tool.ends_with(libraries::AGENT));
+    let escaped = |tool: &Path| {
+        let escape =
+            |&byte: &u8| b" \"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+        OsString::from_vec(tool.as_os_str().as_bytes().iter().flat_map(escape).collect())
+    };
+    joined(tools.iter().map(PathBuf::as_path).chain([agent]).map(escaped), " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_agent_joins_other_tools_and_replaces_its_namesake() {
+        let inherited = r#""/my tools/a.so"  /amd/libnexus.so b\ c.so\"#;
+        let list = with_tool(inherited.as_ref(), r#"/odd "dir"/libnexus.so"#.as_ref());
+        assert_eq!(list, r#"/my\ tools/a.so b\ c.so /odd\ \"dir\"/libnexus.so"#);
+    }
+}

@@ -1,0 +1,194 @@
+//! The launcher: runs a command with the agent loaded, and analyses what it recorded.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+use std::time::Duration;
+
+use nexus_agent::folder::{self, Identity, Member, Presence, Role, Run};
+use nexus_agent::{Settings, variables};
+use rustix::fs::{Access, access};
+
+use super::child::{Relay, find_command};
+use super::{Setup, runtime};
+use crate::capture::finish::{self, Finished};
+use crate::capture::prepare;
+use crate::context::Context;
+use crate::{Error, ErrorKind, Input, Options, Result};
+
+/// How long processes get to follow a command that failed, and that is probably killing them.
+const DYING_TIME: Duration = Duration::from_secs(3);
+/// How long other hosts get to move the journals of their dead into the capture.
+const MOVING_TIME: Duration = Duration::from_secs(30);
+
+/// A command that has been traced.
+#[non_exhaustive]
+pub struct Traced {
+    /// How the command ended.
+    pub status: ExitStatus,
+    /// The result JSON.
+    pub output: PathBuf,
+    /// The capture. It is absent if it cannot be read, or if other launchers of the same job are
+    /// still running: the last of them finishes it.
+    pub input: Option<Input>,
+    /// What went wrong after the command had run.
+    pub faults: Vec<Error>,
+    /// Why nothing was traced, if no process reached a GPU.
+    pub nothing_traced: Option<String>,
+}
+
+impl Traced {
+    /// The command's exit status as a shell gives it: 128 plus the signal, if one killed it.
+    pub fn exit_code(&self) -> u8 {
+        self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+    }
+}
+
+impl Setup {
+    /// Traces `command` and its descendants, and finishes the capture. An error means that the
+    /// command was not started. This takes over the process's handling of signals for good.
+    pub fn run(&self, command: &[OsString], options: &Options) -> Result<Traced> {
+        let name =
+            command.first().ok_or_else(|| Error::new(ErrorKind::Usage, "no command to run"))?;
+        let settings = self.settings(name)?;
+        let variables = self.variables(&settings)?;
+        let gdb = ["gdb", "-ex", "run", "--args"].map(OsString::from);
+        let words: Vec<_> = gdb.iter().filter(|_| self.gdb).chain(command).collect();
+        let not_started = |name: &OsString, cause: io::Error| {
+            let cause = Error::io(name.as_ref(), cause);
+            Error::new(ErrorKind::Command, format_args!("cannot run {cause}"))
+        };
+        // A mistyped command costs the old result, which must not pass for new, but not its capture.
+        let program =
+            find_command(name).map_err(|cause| not_started(name, cause)).inspect_err(|_| {
+                settings.results().for_each(folder::remove_result);
+            })?;
+        let program = if self.gdb {
+            find_command(words[0]).map_err(|cause| not_started(words[0], cause))?
+        } else {
+            program
+        };
+        settings.results().try_for_each(|result| check_writable(result, &program))?;
+
+        let identity = Identity::from_environment();
+        let presence = Run::join(&settings, &identity, Role::Launcher).map_err(|cause| {
+            let cause = Error::io(&settings.capture, cause);
+            Error::new(ErrorKind::Io, format_args!("cannot record into {cause}"))
+        })?;
+        let mut process = Command::new(program);
+        process.arg0(words[0]).args(&words[1..]).envs(variables);
+        process.env(variables::CAPTURE, &settings.capture);
+        process.env(variables::LAUNCHER, presence.launcher_variable());
+        let started = Relay::install().and_then(|relay| Ok((relay, process.spawn()?)));
+        let (relay, mut child) = started.map_err(|cause| not_started(words[0], cause))?;
+
+        let run = presence.run.clone();
+        let (status, prepared) =
+            prepare::during(&run, options, &identity.job, None, || relay.wait(&mut child));
+        let status = status.map_err(|cause| Error::io(name.as_ref(), cause))?;
+        let (input, faults) = match conclude(presence, status, options, &settings, prepared) {
+            Ok(Some(Finished { input, faults })) => (Some(input), faults),
+            Ok(None) => (None, Vec::new()),
+            Err(_) if !run.is_current() => {
+                let message = format_args!(
+                    "{} was removed, or replaced by a later run",
+                    settings.capture.display()
+                );
+                (None, vec![Error::new(ErrorKind::Io, message)])
+            }
+            Err(error) => (None, vec![error]),
+        };
+        let capture = input.as_ref().and_then(Input::capture).filter(|capture| !capture.incomplete);
+        let idle = capture
+            .filter(|capture| capture.processes.iter().all(|process| process.gpus.is_empty()));
+        let nothing_traced =
+            idle.map(|capture| self.explain_idleness(!capture.processes.is_empty()));
+        Ok(Traced { status, output: settings.output, input, faults, nothing_traced })
+    }
+
+    fn explain_idleness(&self, agent_was_loaded: bool) -> String {
+        const SIMULATE: &str =
+            "To see which kernels it launches without a GPU, use `nexus run --simulate gfx90a`";
+        const NOT_LOADED: &str = "the agent was never loaded: the command did not start the HSA runtime \
+            (HIP does at its first call), or started it without HSA_TOOLS_LIB, as under `env -i`, sudo or ssh";
+        match (&self.simulate, runtime::gpus()) {
+            (Some((processor, _)), _) if agent_was_loaded => {
+                format!("the runtime saw no GPU: it may be too old for {processor}")
+            }
+            (Some((processor, _)), _) => {
+                format!("{NOT_LOADED}, or its runtime is too old for {processor}")
+            }
+            (None, _) if agent_was_loaded => format!("the runtime saw no GPU. {SIMULATE}"),
+            (None, Ok(_)) => NOT_LOADED.into(),
+            (None, Err(absence)) => {
+                format!(
+                    "the agent was never loaded, and no AMD GPU was found: {}. {SIMULATE}",
+                    absence.reason
+                )
+            }
+        }
+    }
+}
+
+/// Leaves the run, and finishes it if no other launcher is left to.
+fn conclude(
+    presence: Presence,
+    status: ExitStatus,
+    options: &Options,
+    settings: &Settings,
+    prepared: Option<Arc<Context>>,
+) -> Result<Option<Finished>> {
+    let run = &presence.run;
+    let others_remain = || {
+        let is_other =
+            |member: &Member| member.role == Role::Launcher && member.name != presence.member.name;
+        run.members().iter().any(|member| is_other(member) && member.is_running())
+    };
+    let none_of = |is_awaited: fn(&Member) -> bool| move || !run.members().iter().any(is_awaited);
+    if others_remain() {
+        // The launcher that finishes may be on a host that cannot reach these.
+        finish::collect_ended(run, run.members())?;
+    } else {
+        if !status.success() {
+            folder::wait_until(
+                DYING_TIME,
+                none_of(|member| member.role == Role::Process && member.is_running()),
+            );
+        }
+        folder::wait_until(
+            MOVING_TIME,
+            none_of(|member| !member.is_in_reach() && !member.is_running()),
+        );
+    }
+    let _turn = finish::take_turn(run)?;
+    presence.member.remove();
+    if others_remain() {
+        return finish::collect_ended(run, run.members()).map(|()| None);
+    }
+    finish::finish_in_turn(run, options, Some(settings), prepared).map(Some)
+}
+
+fn check_writable(result: &Path, program: &Path) -> Result<()> {
+    let real = result.canonicalize().ok();
+    let check = || {
+        if real.is_some() && real == program.canonicalize().ok() {
+            return Err(io::Error::other("it is the program itself"));
+        }
+        match result.metadata() {
+            Ok(found) if found.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            Ok(found) if !found.is_file() => return Ok(access(result, Access::WRITE_OK)?),
+            Ok(_) => access(result, Access::WRITE_OK)?,
+            Err(_) => {}
+        }
+        // Only making a file tells, on a network filesystem or to root.
+        let folder = real.as_deref().unwrap_or(result).parent().unwrap_or(result);
+        let create = |name: &Path| std::fs::File::create_new(name);
+        tempfile::Builder::new().prefix(".nexus-").make_in(folder, create).map(drop)
+    };
+    check().map_err(|cause| {
+        Error::new(ErrorKind::Io, format_args!("cannot write {}", Error::io(result, cause)))
+    })
+}

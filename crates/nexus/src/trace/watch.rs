@@ -1,0 +1,45 @@
+//! The analyser that the agent starts when no launcher is near.
+
+use std::path::Path;
+
+use nexus_agent::Job;
+use nexus_agent::folder::{Role, Run};
+
+use crate::capture::finish::{self, Finished};
+use crate::capture::{NO_QUEUE, prepare};
+use crate::{Error, ErrorKind, Options, Result};
+
+/// Waits until the member called `name` of the run at `path` has exited or died, and then finishes
+/// the capture. Returns what the user must be told and the agent could not know.
+pub fn watch(path: &Path, name: &str, options: &Options) -> Result<Vec<String>> {
+    let not_a_run =
+        || Error::new(ErrorKind::Usage, format_args!("{} is not a run's folder", path.display()));
+    let run = Run::at(path).ok_or_else(not_a_run)?;
+    match watch_member(&run, name, options) {
+        // Whoever replaced the run has no use for its results.
+        _ if !run.is_current() => Ok(Vec::new()),
+        outcome => outcome,
+    }
+}
+
+fn watch_member(run: &Run, name: &str, options: &Options) -> Result<Vec<String>> {
+    let has_launcher =
+        || run.members().iter().any(|member| member.role == Role::Launcher && member.is_running());
+    let mut prepared = None;
+    // It may have ended already, and have been collected along with another process.
+    if let Some(member) = run.member(name) {
+        // If the wait fails, the member's folder is gone, which comes to the same.
+        (_, prepared) =
+            prepare::during(run, options, &Job::from_environment(), Some(name), || member.wait());
+        if member.is_spooled() || has_launcher() {
+            finish::collect_ended(run, vec![member])?;
+        }
+    }
+    if has_launcher() {
+        return Ok(Vec::new());
+    }
+    let Finished { input, faults } = finish::finish(run, options, None, prepared)?;
+    let warnings = input.capture().into_iter().flat_map(|capture| &capture.warnings);
+    let unseen = warnings.filter(|warning| warning.ends_with(NO_QUEUE)).cloned();
+    Ok(faults.iter().chain(&input.problems()).map(Error::to_string).chain(unseen).collect())
+}
