@@ -129,6 +129,12 @@ impl Processor {
         let name = without_features(name);
         Self::all().find(|processor| processor.name == name)
     }
+
+    /// The step in which a kernel descriptor counts VGPRs, which may be finer than the granule.
+    pub fn vgpr_encoding_step(&self, wave_size: u32) -> u32 {
+        // Only RDNA encodes fewer than it allocates.
+        if self.has_wgp_mode { 256 / wave_size.max(32) } else { self.vgpr_granule }
+    }
 }
 
 pub(crate) fn without_features(target: &str) -> &str {

@@ -69,16 +69,19 @@ impl Kernel {
             (_, 0) => WorkgroupSize::UpTo(LARGEST_WORKGROUP),
             (_, largest) => WorkgroupSize::UpTo(largest),
         };
+        let descriptor = self.descriptor().ok()?;
+        // A descriptor holds a count rounded up by less than this. Anything more is padding, which
+        // `amdgpu-waves-per-eu` adds to hold occupancy down.
+        let step = processor.vgpr_encoding_step(descriptor.wavefront_size);
+        let is_padded = descriptor.next_free_vgpr >= metadata.vgprs.max(1).saturating_add(step);
         Some(Usage {
-            vgprs: metadata.vgprs,
+            vgprs: if is_padded { descriptor.next_free_vgpr } else { metadata.vgprs },
             agprs: metadata.agprs,
             sgprs: metadata.sgprs,
             lds_bytes: shape.map_or(0, |shape| shape.lds_bytes).max(metadata.lds_bytes),
             workgroup_size,
-            wave_size: Some(metadata.wavefront_size)
-                .filter(|&size| size != 0)
-                .unwrap_or(processor.default_wave_size),
-            wgp_mode: processor.has_wgp_mode && self.descriptor().ok()?.workgroup_processor_mode?,
+            wave_size: descriptor.wavefront_size,
+            wgp_mode: descriptor.workgroup_processor_mode == Some(true),
         })
     }
 }

@@ -1,12 +1,27 @@
 //! The commands that judge kernels.
 
+mod annotated;
+mod changes;
+mod diff;
+mod explain;
+mod hunks;
+mod mix_table;
+mod screen;
+mod words;
+
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Explain(explain::Explain),
+    Diff(diff::Diff),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        match self {
+            Self::Explain(command) => command.run(),
+            Self::Diff(command) => command.run(),
+        }
     }
 }

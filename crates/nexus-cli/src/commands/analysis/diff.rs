@@ -1,0 +1,143 @@
+//! `nexus diff`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use nexus::diff::{self, AssemblyDiff, AssemblyOptions, Gate, Judgement, KernelDiff, Verdict};
+use nexus::{Input, Kernel, Selection, Target};
+use serde::Serialize;
+
+use super::changes;
+use crate::args::{Scope, SourceArgs};
+use crate::json::{self, Document};
+use crate::outcome::{FAILURE, NO_MATCH, Outcome};
+use crate::terminal;
+
+/// Show what changed between two builds; a gate for CI
+#[derive(clap::Args)]
+#[command(after_help = "\
+Rules for --fail-on: spills (or vgpr_spills, sgpr_spills), scratch, occupancy, vgprs, agprs, sgprs,
+lds and size, each with an optional threshold (=16 or =5%); and added_spills, for new kernels.
+The status is then 1 if something got worse, and 2 if that cannot be told.
+
+Examples:
+  nexus diff old/libfoo.so new/libfoo.so          Which kernels changed, and how
+  nexus diff before.nexus after.nexus gemm -r     One kernel's assembly, whatever its registers
+  nexus diff main.so branch.so --fail-on spills,occupancy,size=5%
+  nexus diff ./app ./app --old-target gfx90a --new-target gfx942")]
+pub struct Diff {
+    /// The earlier capture, file or folder
+    old: PathBuf,
+    /// The later one
+    new: PathBuf,
+    /// Only the kernels with this symbol, name or part of either, with their assembly
+    kernel: Option<String>,
+    /// Exit with 1 if one of these got worse
+    #[arg(long, value_name = "WHAT,...")]
+    fail_on: Vec<String>,
+    /// List every kernel that differs, not only the first of each kind
+    #[arg(short, long)]
+    all: bool,
+    /// Show the assembly of each changed kernel, as naming one does
+    #[arg(long)]
+    assembly: bool,
+    /// In assembly, ignore the numbers of registers
+    #[arg(short = 'r', long)]
+    ignore_registers: bool,
+    /// In assembly, show this many instructions around each change
+    #[arg(short = 'U', long, value_name = "N", default_value_t = AssemblyOptions::default().context)]
+    context: usize,
+    /// Take this target from OLD, in place of --target
+    #[arg(long, value_name = "T")]
+    old_target: Option<Target>,
+    /// Take this target from NEW, in place of --target
+    #[arg(long, value_name = "T")]
+    new_target: Option<Target>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+impl Diff {
+    pub fn run(mut self) -> anyhow::Result<ExitCode> {
+        let gate = (!self.fail_on.is_empty())
+            .then(|| self.fail_on.join(",").parse::<Gate>())
+            .transpose()?;
+        let old = self.scope.open(&self.old, &self.sources)?;
+        let new = self.scope.open(&self.new, &self.sources)?;
+        let target = self.scope.target.take();
+        let old_kernels = self.select(&old, self.old_target.clone().or(target.clone()));
+        let new_kernels = self.select(&new, self.new_target.clone().or(target));
+
+        let diff = diff::Diff::new(&old, &old_kernels, &new, &new_kernels);
+        diff.notes.iter().for_each(terminal::warning);
+        let judgement = gate.map(|gate| gate.judge(&diff));
+        let mut outcome = Outcome::default();
+        let options =
+            AssemblyOptions { ignore_registers: self.ignore_registers, context: self.context };
+        let wanted = self.assembly || self.ignore_registers || self.kernel.is_some();
+        let mut assembly =
+            |kernel: &KernelDiff| outcome.keep(wanted.then(|| kernel.assembly(options))??);
+        let mut out = terminal::stdout();
+        let written = if self.json {
+            write_json(out, &new, &diff, judgement.as_ref(), &mut assembly)
+        } else {
+            changes::write(&mut out, &diff, judgement.as_ref(), self.all, &mut assembly)
+                .and_then(|()| out.flush())
+        };
+        // A reader that leaves early must not turn a failed gate into a success.
+        written.or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+        })?;
+
+        let statuses = [Outcome::default().finish(&old, true), outcome.finish(&new, true)];
+        Ok(match judgement.map(|judgement| judgement.verdict) {
+            _ if statuses != [ExitCode::SUCCESS; 2] => FAILURE.into(),
+            Some(Verdict::CannotTell) => FAILURE.into(),
+            Some(Verdict::Worse) => NO_MATCH.into(),
+            None if diff.kernels.is_empty() => NO_MATCH.into(),
+            Some(Verdict::Pass) | None => ExitCode::SUCCESS,
+        })
+    }
+
+    fn select(&mut self, input: &Input, target: Option<Target>) -> Vec<Kernel> {
+        self.scope.target = target;
+        let kernels =
+            input.kernels(&self.kernel.iter().fold(self.scope.selection(), Selection::named));
+        if kernels.is_empty() {
+            self.scope.explain_no_match(input, self.kernel.as_deref());
+        }
+        kernels
+    }
+}
+
+fn write_json(
+    out: impl Write,
+    new: &Input,
+    diff: &diff::Diff,
+    judgement: Option<&Judgement>,
+    assembly: &mut dyn FnMut(&KernelDiff) -> Option<AssemblyDiff>,
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Record<'a> {
+        #[serde(flatten)]
+        kernel: &'a KernelDiff,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        assembly: Option<AssemblyDiff>,
+    }
+    let mut document = Document::begin(out, new)?;
+    for kernel in &diff.kernels {
+        document.kernel(&json::to_bytes(&Record { kernel, assembly: assembly(kernel) }))?;
+    }
+    document.field("summary", &diff.summary)?;
+    document.field("notes", &diff.notes)?;
+    if let Some(judgement) = judgement {
+        document.field("gate", judgement)?;
+    }
+    document.end()
+}

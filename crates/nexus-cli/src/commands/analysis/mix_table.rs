@@ -1,0 +1,118 @@
+//! The instruction mix of a kernel, its loops and its busiest lines.
+
+use std::cmp::Reverse;
+use std::fmt::{self, Write};
+
+use anstyle::Style;
+use nexus::analysis::{AccessKind, Class, Explanation, FunctionAnalysis, LoopSummary, Mix};
+
+use super::words::{class_name, place, source};
+use crate::terminal::{Table, count, paint, style};
+
+const MOST_LOOPS: usize = 6;
+const MOST_LINES: usize = 4;
+const MOST_FUNCTIONS: usize = 3;
+/// Loops deeper than this are indented no further.
+const MOST_INDENTS: usize = 8;
+
+/// A table with a column for each class that the kernel or its functions have.
+struct MixTable {
+    table: Table,
+    classes: Vec<Class>,
+}
+
+pub fn write(out: &mut String, explanation: &Explanation, long: bool) -> fmt::Result {
+    let Explanation { own, functions, .. } = explanation;
+    if own.mix.total() == 0 {
+        return writeln!(out, "\nThe kernel has no instructions.");
+    }
+    let most = |limit| if long { usize::MAX } else { limit };
+    let mut table = MixTable::new(explanation);
+    table.row(style::PLAIN, "kernel".into(), &own.mix, "");
+    let mut hidden_loops = table.loops(own, most(MOST_LOOPS));
+    for function in functions.iter().take(most(MOST_FUNCTIONS)) {
+        let name = nexus::shorten(function.name.as_deref().unwrap_or_default(), 30);
+        table.row(style::PLAIN, format!("calls {name}"), &function.mix, "");
+        hidden_loops += table.loops(function, most(1));
+    }
+    // A line in a loop matters more than a longer one outside.
+    let mut lines: Vec<_> = own.lines.iter().collect();
+    lines.sort_by_key(|line| Reverse(line.depth));
+    for line in lines.iter().take(most(MOST_LINES)) {
+        let text = source(Some(&line.location), 40 + 7 * table.classes.len());
+        table.row(style::PLACE, line.location.to_string(), &line.mix, &text);
+    }
+    write!(out, "\n{}", table.table)?;
+
+    let hidden = [
+        (hidden_loops, "more loop"),
+        (functions.len().saturating_sub(most(MOST_FUNCTIONS)), "more function"),
+        (lines.len().saturating_sub(most(MOST_LINES)), "more line"),
+    ];
+    let hidden = hidden.into_iter().filter(|&(n, _)| n > 0).map(|(n, noun)| count(n as u64, noun));
+    let hidden = hidden.collect::<Vec<_>>().join(", ");
+    if !hidden.is_empty() {
+        writeln!(out, "{}", paint(style::FAINT, format!("and {hidden} (--long)")))?;
+    }
+    write_accesses(out, &own.mix)
+}
+
+impl MixTable {
+    fn new(explanation: &Explanation) -> Self {
+        let functions = || std::iter::once(&explanation.own).chain(&explanation.functions);
+        let occurs = |&class: &Class| functions().any(|function| function.mix.count(class) > 0);
+        let classes: Vec<_> = Class::ALL.into_iter().filter(occurs).collect();
+        let mut table = Table::new(&format!("<>{}<", ">".repeat(classes.len())));
+        let names = classes.iter().map(|&class| class_name(class));
+        table.heading(["instructions", "all"].into_iter().chain(names));
+        Self { table, classes }
+    }
+
+    fn row(&mut self, look: Style, label: String, mix: &Mix, source: &str) {
+        let cells = self.classes.iter().map(|&class| match mix.count(class) {
+            0 => (style::FAINT, "·".to_owned()),
+            count if class == Class::Scratch => (style::WARNING, count.to_string()),
+            count => (style::PLAIN, count.to_string()),
+        });
+        let start = [(look, label), (style::HEADING, mix.total().to_string())];
+        self.table
+            .styled_row(start.into_iter().chain(cells).chain([(style::SOURCE, source.to_owned())]));
+    }
+
+    /// Adds the largest loops, and returns how many were left out. A loop is no smaller than one
+    /// inside it, so each that is shown has its parents shown.
+    fn loops(&mut self, function: &FunctionAnalysis, most: usize) -> usize {
+        let mut loops: Vec<(usize, &LoopSummary)> = (1..).zip(&function.loops).collect();
+        loops.sort_by_key(|(_, found)| Reverse(found.mix.total()));
+        loops.truncate(most);
+        loops.sort_by_key(|&(number, _)| number);
+        for (number, found) in &loops {
+            let place = place(found.location.as_ref(), found.address);
+            let indent = "  ".repeat(MOST_INDENTS.min(found.nest.depth as usize));
+            self.row(style::PLAIN, format!("{indent}loop {number}, {place}"), &found.mix, "");
+        }
+        function.loops.len() - loops.len()
+    }
+}
+
+/// Such as `global  loads 4×16 B, 2×4 B; stores 1×16 B`.
+fn write_accesses(out: &mut String, mix: &Mix) -> fmt::Result {
+    let by_class = mix.accesses().chunk_by(|a, b| a.class == b.class);
+    let mut gap = "\n";
+    for accesses in by_class.filter(|accesses| accesses[0].class != Class::ScalarMemory) {
+        let kinds = accesses.chunk_by(|a, b| a.kind == b.kind).map(|accesses| {
+            let kind = match accesses[0].kind {
+                AccessKind::Load => "loads",
+                AccessKind::Store => "stores",
+                AccessKind::Atomic => "atomics",
+            };
+            let widths =
+                accesses.iter().rev().map(|width| format!("{} × {} B", width.count, width.bytes));
+            format!("{kind} {}", widths.collect::<Vec<_>>().join(", "))
+        });
+        let (gap, class) =
+            (std::mem::take(&mut gap), paint(style::FAINT, class_name(accesses[0].class)));
+        writeln!(out, "{gap}{class:11}{}", kinds.collect::<Vec<_>>().join("; "))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,223 @@
+//! One screen about a kernel: its occupancy, its registers and its findings, then its mix.
+
+use std::fmt::{self, Write};
+
+use nexus::analysis::{
+    AgprFile, Approximation, Explanation, Finding, FunctionAnalysis, Gain, LaunchOccupancy,
+    WorkgroupSize,
+};
+use nexus::{Kernel, Limit, Listing, SourceStatus};
+
+use super::mix_table;
+use super::words::{listed, place, source};
+use crate::terminal::{self, Table, bytes, count, paint, style};
+
+const MOST_LAUNCHES: usize = 3;
+const MOST_SITES: usize = 3;
+
+pub fn write(
+    out: &mut String,
+    listing: &Listing,
+    explanation: &Explanation,
+    long: bool,
+) -> fmt::Result {
+    let kernel = listing.kernel();
+    write_title(out, kernel, explanation)?;
+    let shown = if long { usize::MAX } else { MOST_LAUNCHES };
+    for launch in explanation.occupancies.iter().take(shown) {
+        write_occupancy(out, launch)?;
+    }
+    if let Some(more @ 1..) = explanation.occupancies.len().checked_sub(shown) {
+        row(
+            out,
+            "",
+            paint(style::FAINT, format!("and {} (--long)", count(more as u64, "other shape"))),
+        )?;
+    }
+    write_resources(out, kernel, explanation)?;
+    write_peaks(out, &explanation.own)?;
+    let stale = listing.sources().into_iter().filter(|file| file.status() == SourceStatus::Stale);
+    let stale =
+        stale.map(|file| format!("{} has changed since it was compiled", file.path().display()));
+    for note in explanation.notes.iter().cloned().chain(stale) {
+        row(out, "note", paint(style::WARNING, note))?;
+    }
+    for finding in &explanation.findings {
+        write_finding(out, finding, long)?;
+    }
+    mix_table::write(out, explanation, long)
+}
+
+pub fn write_title(out: &mut String, kernel: &Kernel, explanation: &Explanation) -> fmt::Result {
+    writeln!(out, "{}", paint(style::HEADING, kernel.short_name(terminal::name_width(0))))?;
+    let (target, object) = (kernel.target(), kernel.object().id());
+    let mut facts = format!("{target}, wave{}, object {object}", explanation.wave_size);
+    if let Some(launches) = kernel.launches() {
+        write!(facts, ", {}", count(launches.dispatches, "dispatch"))?;
+    }
+    writeln!(out, "{}\n", paint(style::FAINT, facts))
+}
+
+/// One line for each finding, in the form that editors jump from.
+pub fn write_warnings(out: &mut String, kernel: &Kernel, explanation: &Explanation) -> fmt::Result {
+    for Finding { location, message, kind, .. } in &explanation.findings {
+        let place = match location {
+            Some(location) => format!("{}:{}", location.source.path().display(), location.line),
+            None => kernel.object().origin(),
+        };
+        let kind = paint(style::WARNING, <&str>::from(*kind));
+        let which = format!("[{}, {}]", kernel.short_name(80), kernel.target());
+        writeln!(
+            out,
+            "{}: {kind}: {message} {}",
+            paint(style::PLACE, place),
+            paint(style::FAINT, which)
+        )?;
+    }
+    Ok(())
+}
+
+fn row(out: &mut String, label: &str, text: impl fmt::Display) -> fmt::Result {
+    writeln!(out, "{:11}{text}", paint(style::FAINT, label))
+}
+
+fn write_occupancy(out: &mut String, launch: &LaunchOccupancy) -> fmt::Result {
+    let occupancy = &launch.occupancy;
+    let waves = format!("{} of {} waves per SIMD", occupancy.waves, occupancy.max_waves);
+    let limits = occupancy.limited_by.iter().map(|limit| match limit {
+        Limit::Vgprs => count(launch.vgprs.into(), "VGPR"),
+        Limit::Sgprs => "SGPRs".to_owned(),
+        Limit::Lds => format!("{} of LDS", bytes(launch.lds_bytes.into())),
+        Limit::WorkgroupSize => "the workgroup size".to_owned(),
+    });
+    let limits = match listed(&limits.collect::<Vec<_>>()) {
+        limits if limits.is_empty() => limits,
+        limits => format!(", limited by {limits}"),
+    };
+    let look = if limits.is_empty() { style::GOOD } else { style::HEADING };
+    row(out, "occupancy", format_args!("{}{limits}", paint(look, waves)))?;
+    if let Some(gain) = &occupancy.gain {
+        row(out, "", format_args!("{}: {} waves, not {}", cut(gain), gain.waves, occupancy.waves))?;
+    }
+    let size = launch.workgroup_size.largest();
+    let is_exact = matches!(launch.workgroup_size, WorkgroupSize::Exactly(_));
+    // The compiler's figure is that of the fullest SIMD, so only a whole wave less is news.
+    if occupancy.resident_workgroups == 0 {
+        let which = if is_exact { "a" } else { "the largest" };
+        row(out, "", paint(style::WARNING, format!("{which} workgroup, of {size}, does not fit")))?;
+    } else if is_exact && occupancy.resident_waves + 1.0 <= f64::from(occupancy.waves) {
+        let fit = count(occupancy.resident_workgroups.into(), "whole workgroup");
+        let text =
+            format!("but there is room for only {fit}: {} per SIMD", occupancy.resident_waves);
+        row(out, "", paint(style::WARNING, text))?;
+    }
+    let basis = match launch.dispatches {
+        Some(dispatches) => {
+            let lds = bytes(launch.lds_bytes.into());
+            format!(
+                "for {} with workgroups of {size} and {lds} of LDS",
+                count(dispatches, "dispatch")
+            )
+        }
+        None if is_exact => format!("for workgroups of {size} and no dynamic LDS"),
+        None => format!("for workgroups of up to {size} and no dynamic LDS"),
+    };
+    row(out, "", paint(style::FAINT, format!("LLVM's model, {basis}")))
+}
+
+fn cut(gain: &Gain) -> String {
+    let parts = [
+        (gain.fewer_vgprs, "fewer VGPR"),
+        (gain.fewer_sgprs, "fewer SGPR"),
+        (gain.fewer_lds_bytes, "fewer LDS byte"),
+    ];
+    let needed = parts.into_iter().filter(|&(amount, _)| amount > 0);
+    listed(&needed.map(|(amount, noun)| count(amount.into(), noun)).collect::<Vec<_>>())
+}
+
+fn write_resources(out: &mut String, kernel: &Kernel, explanation: &Explanation) -> fmt::Result {
+    let Ok(used) = kernel.resources() else { return Ok(()) };
+    let mut parts = vec![count(used.vgprs.into(), "VGPR")];
+    if let Some(launch) = explanation.occupancies.first().filter(|launch| launch.vgprs > used.vgprs)
+    {
+        write!(parts[0], " (the descriptor allocates {})", launch.vgprs)?;
+    }
+    match (used.agprs, explanation.agpr_file) {
+        (0, _) => {}
+        (agprs, Some(AgprFile::Unified)) => write!(parts[0], ", {agprs} of them AGPRs")?,
+        (agprs, _) => parts.push(count(agprs.into(), "AGPR")),
+    }
+    parts.push(count(used.sgprs.into(), "SGPR"));
+    for (size, kind) in [(used.lds_bytes, "LDS"), (used.scratch_bytes, "scratch")] {
+        parts.extend((size > 0).then(|| format!("{} of {kind}", bytes(size.into()))));
+    }
+    row(out, "uses", parts.join(", "))
+}
+
+fn write_peaks(out: &mut String, function: &FunctionAnalysis) -> fmt::Result {
+    let peaks = &function.peak;
+    let mut table = Table::new("<><<<");
+    let kinds = [(&peaks.vgprs, "VGPRs"), (&peaks.agprs, "AGPRs"), (&peaks.sgprs, "SGPRs")];
+    let mut label = "peak live";
+    for (peak, kind) in kinds.into_iter().filter_map(|(peak, kind)| Some((peak.as_ref()?, kind))) {
+        let location = peak.location.as_ref();
+        table.styled_row([
+            (style::FAINT, std::mem::take(&mut label).to_owned()),
+            (style::PLAIN, format!("{} {kind}", peak.count)),
+            (style::PLACE, place(location, peak.address)),
+            (style::SOURCE, source(location, 44)),
+        ]);
+    }
+    write!(out, "{table}")?;
+    for approximation in &function.approximations {
+        let reason = match approximation {
+            Approximation::Calls => "without the registers of called functions",
+            Approximation::IndexedRegisters => {
+                "approximate: some registers are indexed at run time"
+            }
+            Approximation::HighVgprs => "too low: VGPRs above 255 are not told from those below",
+            Approximation::UnknownInstructions => "approximate: some words are not instructions",
+        };
+        row(out, "", paint(style::FAINT, reason))?;
+    }
+    Ok(())
+}
+
+fn write_finding(out: &mut String, finding: &Finding, long: bool) -> fmt::Result {
+    writeln!(out, "\n{}", paint(style::WARNING.bold(), format!("! {}", finding.message)))?;
+    let shown = if long { usize::MAX } else { MOST_SITES };
+    let mut table = Table::new("<><<<").indented();
+    for site in finding.sites.iter().take(shown) {
+        let location = site.location.as_ref();
+        let more = if site.mnemonics.len() > 1 { ", …" } else { "" };
+        let near = if site.inferred == site.addresses.len() { "near " } else { "" };
+        let place = place(location, site.addresses[0]);
+        let called =
+            site.function.as_ref().map(|name| format!("in {}: ", nexus::shorten(name, 24)));
+        table.styled_row([
+            (style::PLACE, format!("{near}{place}")),
+            (style::PLAIN, format!("{}×", site.addresses.len())),
+            (style::PLAIN, format!("{}{more}", site.mnemonics[0])),
+            (
+                style::FAINT,
+                if site.depth > 0 { format!("depth {}", site.depth) } else { String::new() },
+            ),
+            (style::SOURCE, called.unwrap_or_default() + &source(location, 60)),
+        ]);
+    }
+    if let Some(location) = finding.location.as_ref().filter(|_| finding.sites.is_empty()) {
+        table.styled_row([
+            (style::PLACE, location.to_string()),
+            (style::SOURCE, source(Some(location), 24)),
+        ]);
+    }
+    write!(out, "{table}")?;
+    if let Some(more @ 1..) = finding.sites.len().checked_sub(shown) {
+        writeln!(
+            out,
+            "  {}",
+            paint(style::FAINT, format!("and {} (--long)", count(more as u64, "more line")))
+        )?;
+    }
+    writeln!(out, "  {}", paint(style::FAINT, finding.hint))
+}

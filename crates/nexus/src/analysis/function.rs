@@ -1,0 +1,153 @@
+//! The analysis of one function's code.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use nexus_isa::{Inputs, Liveness};
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::{Approximation, Block, Edge, Live, Location, LoopSummary, Mix, Structure};
+use crate::{Body, Descriptor};
+
+/// A called function may rely on any register that the calling convention fills or preserves.
+const CALLEE_INPUTS: Inputs = Inputs { vgprs: 256, sgprs: 106 };
+
+/// The code of a kernel, or of a function that it calls.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FunctionAnalysis {
+    /// The name of a called function; `None` for the kernel itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// Its instructions.
+    pub mix: Mix,
+    /// Its loops, each before those inside it.
+    pub loops: Vec<LoopSummary>,
+    /// Its source lines, those with the most instructions first.
+    pub lines: Vec<LineSummary>,
+    /// Where the most registers are live.
+    pub peak: Peaks,
+    /// What makes the live counts less than certain.
+    pub approximations: Vec<Approximation>,
+    /// Its basic blocks.
+    pub blocks: Vec<Block>,
+    /// The edges between them.
+    pub edges: Vec<Edge>,
+    /// The live registers at each instruction. In JSON, an array for each kind of register.
+    #[serde(serialize_with = "as_columns")]
+    pub live: Vec<Live>,
+}
+
+/// What one source line made.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LineSummary {
+    /// The line.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The most loops around any of its instructions.
+    pub depth: u32,
+    /// Its instructions.
+    pub mix: Mix,
+    /// The most registers that are live at any of them.
+    pub peak: Live,
+}
+
+/// The peak of each kind of register; `None` for a kind that is never live.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Peaks {
+    /// Vector registers.
+    pub vgprs: Option<Peak>,
+    /// Accumulation registers.
+    pub agprs: Option<Peak>,
+    /// Scalar registers.
+    pub sgprs: Option<Peak>,
+}
+
+/// The most registers of one kind that are live at once.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Peak {
+    /// How many.
+    pub count: u16,
+    /// The first instruction with that many; one with a source line, if any has.
+    pub address: u64,
+    /// Its line.
+    pub location: Option<Location>,
+}
+
+impl FunctionAnalysis {
+    pub(super) fn of_kernel(structure: Structure, descriptor: &Descriptor) -> Self {
+        let system =
+            descriptor.system_sgprs.len() as u32 + u32::from(descriptor.enable_private_segment);
+        let sgprs = descriptor.user_sgpr_count + system;
+        Self::new(None, structure, Inputs { vgprs: descriptor.system_vgpr_workitem_id + 1, sgprs })
+    }
+
+    pub(super) fn of_callee(structure: Structure) -> Self {
+        Self::new(Some(structure.body.name().to_owned()), structure, CALLEE_INPUTS)
+    }
+
+    fn new(name: Option<String>, structure: Structure, inputs: Inputs) -> Self {
+        let body = structure.body;
+        let Liveness { live, approximations, .. } =
+            Liveness::new(&body.code, &structure.flow, inputs);
+        let (mix, loops) = structure.mixes();
+        let peak = Peaks {
+            vgprs: peak(body, &live, |live| live.vgprs),
+            agprs: peak(body, &live, |live| live.agprs),
+            sgprs: peak(body, &live, |live| live.sgprs),
+        };
+        let lines = lines(&structure, &live);
+        let (blocks, edges) = (structure.flow.blocks, structure.flow.edges);
+        Self { name, mix, loops, lines, peak, approximations, blocks, edges, live }
+    }
+}
+
+fn peak(body: &Body, live: &[Live], kind: impl Fn(&Live) -> u16) -> Option<Peak> {
+    let count = live.iter().map(&kind).max().filter(|&count| count > 0)?;
+    let places = || body.instructions().zip(live).filter(|(_, live)| kind(live) == count);
+    let with_line = places().find(|(instruction, _)| instruction.user_frame().is_some());
+    let (instruction, _) = with_line.or_else(|| places().next())?;
+    let location = instruction.user_frame().and_then(Location::of);
+    Some(Peak { count, address: instruction.address(), location })
+}
+
+fn lines(structure: &Structure, live: &[Live]) -> Vec<LineSummary> {
+    let Structure { body, flow, classes } = structure;
+    let mut lines: Vec<LineSummary> = Vec::new();
+    let mut by_key = HashMap::default();
+    for block in flow.blocks.iter().filter(|_| body.has_lines()) {
+        let depth = block.innermost_loop.map_or(0, |index| flow.loops[index].depth);
+        for index in block.instructions.clone() {
+            let Some(frame) = body.get(index).and_then(|at| at.user_frame()) else { continue };
+            let place = *by_key.entry(frame.line_key()).or_insert_with(|| {
+                let location = Location::of(frame)?;
+                lines.push(LineSummary {
+                    location,
+                    depth,
+                    mix: Mix::default(),
+                    peak: Live::default(),
+                });
+                Some(lines.len() - 1)
+            });
+            let Some(line) = place.map(|place| &mut lines[place]) else { continue };
+            line.mix.add(classes[index], body.code.at(index).operation());
+            line.depth = line.depth.max(depth);
+            line.peak = line.peak.max(live[index]);
+        }
+    }
+    lines.sort_by_key(|line| Reverse(line.mix.total()));
+    lines
+}
+
+fn as_columns<S: Serializer>(live: &[Live], serializer: S) -> Result<S::Ok, S::Error> {
+    let column = |kind: fn(&Live) -> u16| live.iter().map(kind).collect::<Vec<_>>();
+    let mut columns = serializer.serialize_struct("Live", 3)?;
+    columns.serialize_field("vgprs", &column(|live| live.vgprs))?;
+    columns.serialize_field("agprs", &column(|live| live.agprs))?;
+    columns.serialize_field("sgprs", &column(|live| live.sgprs))?;
+    columns.end()
+}

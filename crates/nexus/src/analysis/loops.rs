@@ -1,0 +1,89 @@
+//! A function's loops, each with its source line and its mix.
+
+use serde::Serialize;
+
+use super::{Class, ControlFlow, Location, Loop, Mix};
+use crate::Body;
+
+/// A loop, with the loops inside it counted in.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LoopSummary {
+    /// Its place in the graph and in the nest.
+    #[serde(flatten)]
+    pub nest: Loop,
+    /// The address of its header.
+    pub address: u64,
+    /// The line of the branch that closes it, which is usually its `for` or `while`.
+    pub location: Option<Location>,
+    /// Its instructions.
+    pub mix: Mix,
+}
+
+/// What every analysis of a body starts from.
+pub(crate) struct Structure<'a> {
+    pub body: &'a Body,
+    pub flow: ControlFlow,
+    pub classes: Vec<Class>,
+}
+
+impl<'a> Structure<'a> {
+    pub(super) fn new(body: &'a Body, has_scratch_buffer: bool) -> Self {
+        Self { body, flow: body.control_flow(), classes: body.code.classes(has_scratch_buffer) }
+    }
+
+    /// The mix of the whole function, and its loops.
+    pub(crate) fn mixes(&self) -> (Mix, Vec<LoopSummary>) {
+        let summary = |nest: &Loop| LoopSummary {
+            nest: nest.clone(),
+            address: self.flow.blocks[nest.header].address,
+            location: None,
+            mix: Mix::default(),
+        };
+        let mut loops: Vec<_> = self.flow.loops.iter().map(summary).collect();
+        let mut whole = Mix::default();
+        for block in &self.flow.blocks {
+            let mix = block.innermost_loop.map_or(&mut whole, |index| &mut loops[index].mix);
+            for index in block.instructions.clone() {
+                mix.add(self.classes[index], self.body.code.at(index).operation());
+            }
+        }
+        for index in (0..loops.len()).rev() {
+            let (outer, inner) = loops.split_at_mut(index);
+            let around = inner[0].nest.parent.map_or(&mut whole, |parent| &mut outer[parent].mix);
+            *around += &inner[0].mix;
+        }
+        self.locate(&mut loops);
+        (whole, loops)
+    }
+
+    /// Gives each loop the line of a branch back to its header. Failing that, it takes the line of
+    /// a branch out of the loop, then any line of the loop's own blocks.
+    fn locate(&self, loops: &mut [LoopSummary]) {
+        if !self.body.has_lines() {
+            return;
+        }
+        let blocks = &self.flow.blocks;
+        let mut offer = |index: Option<usize>, instruction| {
+            if let Some(location @ None) = index.map(|index| &mut loops[index].location) {
+                *location = Location::of_instruction(self.body, instruction);
+            }
+        };
+        let last_of = |block: usize| blocks[block].instructions.end - 1;
+        let depth = |block: usize| self.flow.depth_of(last_of(block));
+        for edge in self.flow.edges.iter().filter(|edge| edge.back) {
+            // A header may be reached by falling out of a block that ends with ordinary work.
+            if self.classes[last_of(edge.from)] == Class::Branch
+                && depth(edge.from) == depth(edge.to)
+            {
+                offer(blocks[edge.to].innermost_loop, last_of(edge.from));
+            }
+        }
+        for edge in self.flow.edges.iter().filter(|edge| depth(edge.to) < depth(edge.from)) {
+            offer(blocks[edge.from].innermost_loop, last_of(edge.from));
+        }
+        for block in blocks {
+            block.instructions.clone().for_each(|index| offer(block.innermost_loop, index));
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The evidence for a finding: instructions, gathered by source line.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use serde::Serialize;
+
+use super::{AccessKind, Location, Structure};
+use crate::Frame;
+
+/// Trip counts are unknown, so each loop around an instruction is taken to run this often.
+const ROUNDS: u64 = 8;
+/// Deeper nests say little more, and would drown everything else.
+const DEEPEST: u32 = 4;
+/// How many instructions away a line may be borrowed from.
+const REACH: usize = 64;
+
+/// The instructions behind a finding that one line of one function made.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Site {
+    /// The line; `None` for the instructions that have none.
+    pub location: Option<Location>,
+    /// The called function that they are in; `None` for the kernel's own code.
+    pub function: Option<String>,
+    /// The most loops around any of them.
+    pub depth: u32,
+    /// Their distinct mnemonics.
+    pub mnemonics: Vec<String>,
+    /// How many of them have no line of their own, as spill code often has not, and took this one
+    /// from a neighbour in their block.
+    pub inferred: usize,
+    /// Their addresses.
+    pub addresses: Vec<u64>,
+    /// Their number, with each loop around one counting it eight times.
+    pub weight: u64,
+}
+
+/// Instructions that show one thing.
+#[derive(Default)]
+pub(super) struct Evidence {
+    /// The weightiest first.
+    pub sites: Vec<Site>,
+    pub count: usize,
+    pub in_loops: usize,
+}
+
+impl Evidence {
+    /// `pick` gives the indices of instructions, for the body at a place in the listing.
+    pub fn gather(
+        structures: &[Structure],
+        pick: impl Fn(usize, &Structure) -> Vec<usize>,
+    ) -> Self {
+        let mut evidence = Self::default();
+        for (place, structure) in structures.iter().enumerate() {
+            let mut by_line = HashMap::default();
+            let picked = pick(place, structure).into_iter();
+            for instruction in picked.filter_map(|index| structure.body.get(index)) {
+                let frame =
+                    instruction.user_frame().or_else(|| nearby(structure, instruction.index()));
+                let depth = structure.flow.depth_of(instruction.index());
+                let at = *by_line.entry(frame.map(|frame| frame.line_key())).or_insert_with(|| {
+                    evidence.sites.push(Site {
+                        location: frame.and_then(Location::of),
+                        function: (place > 0).then(|| structure.body.name().to_owned()),
+                        depth,
+                        mnemonics: Vec::new(),
+                        inferred: 0,
+                        addresses: Vec::new(),
+                        weight: 0,
+                    });
+                    evidence.sites.len() - 1
+                });
+                let site = &mut evidence.sites[at];
+                let mnemonic = structure.body.code.at(instruction.index()).mnemonic();
+                if !site.mnemonics.iter().any(|known| known == mnemonic) {
+                    site.mnemonics.push(mnemonic.to_owned());
+                }
+                site.inferred += usize::from(frame.is_some() && instruction.user_frame().is_none());
+                site.depth = site.depth.max(depth);
+                site.addresses.push(instruction.address());
+                site.weight += ROUNDS.pow(depth.min(DEEPEST));
+                evidence.count += 1;
+                evidence.in_loops += usize::from(depth > 0);
+            }
+        }
+        evidence.sites.sort_by_key(|site| Reverse(site.weight));
+        evidence
+    }
+
+    /// Such as "3 flat accesses, 2 of them in loops".
+    pub fn tally(&self, one: &str, many: &str) -> String {
+        let place = match (self.count, self.in_loops) {
+            (1, 0) => "outside any loop".to_owned(),
+            (1, _) => "in a loop".to_owned(),
+            (_, 0) => "none in a loop".to_owned(),
+            (count, in_loops) if count == in_loops => "all in loops".to_owned(),
+            (_, in_loops) => format!("{in_loops} of them in loops"),
+        };
+        format!("{}, {place}", counted(self.count as u64, one, many))
+    }
+}
+
+/// The nearest line in an instruction's block. A store saves what came before it, so that side is
+/// tried first; anything else feeds what comes after.
+fn nearby<'a>(structure: &Structure<'a>, index: usize) -> Option<Frame<'a>> {
+    let Structure { body, flow, .. } = structure;
+    let block = &flow.blocks[flow.block_of(index)].instructions;
+    let line = |at| body.get(at)?.user_frame();
+    let before = || (block.start..index).rev().take(REACH).find_map(line);
+    let after = || (index..block.end).take(REACH).find_map(line);
+    let instruction = body.code.at(index);
+    let stores = instruction.operation().access().is_some_and(|at| at.kind == AccessKind::Store)
+        || instruction.mnemonic() == "v_writelane_b32";
+    match stores {
+        _ if !body.has_lines() => None,
+        true => before().or_else(after),
+        false => after().or_else(before),
+    }
+}
+
+pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

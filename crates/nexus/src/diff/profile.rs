@@ -1,0 +1,58 @@
+//! Disassembles the kernels that may have changed, and keeps what a diff shows of them.
+
+use std::convert::Infallible;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Side;
+use super::assembly::{Destination, ordered_bodies};
+use crate::analysis::{LoopSummary, Mix};
+use crate::{Body, Detail, Error, Input, Listing, Result};
+
+struct Profile {
+    text_hash: u128,
+    code_bytes: u64,
+    mix: Mix,
+    loops: Vec<LoopSummary>,
+}
+
+/// Fills in the `wanted` sides. A kernel that cannot be disassembled can still be judged by its
+/// resources, so the first failure is only returned.
+pub(super) fn add(input: &Input, sides: &mut [Side], wanted: &[bool]) -> Option<Error> {
+    let mut sides: Vec<_> = sides.iter_mut().zip(wanted).filter(|(_, wanted)| **wanted).collect();
+    let kernels: Vec<_> = sides.iter().map(|(side, _)| side.kernel.clone()).collect();
+    let mut sides = sides.iter_mut();
+    let mut failure = None;
+    let Ok(()) = input.for_each_listing(&kernels, Detail::Source, profile, |_, profile| {
+        match (profile.flatten(), sides.next()) {
+            (Ok(Profile { text_hash, code_bytes, mix, loops }), Some((side, _))) => {
+                (side.text_hash, side.code_bytes) = (Some(text_hash), code_bytes);
+                (side.mix, side.loops) = (Some(mix), loops);
+            }
+            (profile, _) => failure = failure.take().or(profile.err()),
+        }
+        Ok::<_, Infallible>(())
+    });
+    failure
+}
+
+fn profile(listing: Listing) -> Result<Profile> {
+    let mut hasher = Xxh3::new();
+    let mut text = Vec::new();
+    for body in ordered_bodies(&listing) {
+        text.clear();
+        for instruction in body.code.comparable() {
+            text.extend(instruction.text.as_bytes());
+            match instruction.target.map(|target| Destination::of(target, body, &listing)) {
+                Some(Destination::Instruction(index)) => text.extend(index.to_le_bytes()),
+                Some(Destination::Function(symbol)) => text.extend(symbol.as_bytes()),
+                Some(Destination::Elsewhere) | None => {}
+            }
+            text.push(b'\n');
+        }
+        hasher.update(&text);
+    }
+    let (mix, loops) = listing.structures(&listing.kernel().descriptor()?)[0].mixes();
+    let code_bytes = listing.bodies().iter().map(Body::size).sum();
+    Ok(Profile { text_hash: hasher.digest128(), code_bytes, mix, loops })
+}
