@@ -184,14 +184,18 @@ impl Scanner<'_> {
         let magics = [HSA_ELF_MAGIC, BUNDLE_MAGIC, COMPRESSED_MAGIC];
         let mut starts: Vec<_> = magics.iter().flat_map(|m| memmem::find_iter(data, m)).collect();
         starts.sort_unstable();
-        let errors = self.found.errors.len();
+        let (errors, earlier) = (self.found.errors.len(), self.found.containers.len());
         let mut done = range.start;
         for start in starts.into_iter().map(|offset| range.start + offset) {
             let data = &self.file[start..range.end];
             if start < done {
                 continue;
             } else if Format::of(data) != Some(Format::CodeObject) {
-                done = self.container(start..range.end).unwrap_or(done);
+                // Of a bundle that is cut short, the whole entries have been added all the same.
+                _ = self.container(start..range.end);
+                done = self.found.containers[earlier..]
+                    .last()
+                    .map_or(done, |last| last.range.end.max(done));
             } else if let Ok(size) = CodeObject::parse(data).map(|object| object.extent()) {
                 done = start + size;
                 self.bare(Format::CodeObject, start..done);

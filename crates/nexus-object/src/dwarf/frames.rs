@@ -161,12 +161,14 @@ pub(super) fn extent(units: &Units, range: Range<u64>) -> Result<Option<Extent>>
     let rows = units.lines(unit)?.spans(range.clone());
     let opening = rows.map(|(_, position)| position).find(|position| position.line != 0);
     let file = file.or_else(|| units.all[unit].file(opening?.file.into()));
-    let Some((file, first_line)) = file.zip(first_line.or(opening.map(|row| row.line))) else {
+    let Some((file, start)) = file.zip(first_line.or(opening.map(|row| row.line))) else {
         return Ok(None);
     };
     let map = FrameMap::build(units, range)?;
     let own = map.frames.iter().filter(|frame| frame.caller.is_none() && frame.file == Some(file));
-    let last_line = own.map(|frame| frame.line).fold(first_line, u32::max);
+    let lines = own.map(|frame| frame.line).filter(|&line| line != 0);
+    let first_line = first_line.unwrap_or_else(|| lines.clone().fold(start, u32::min));
+    let last_line = lines.fold(first_line, u32::max);
     let main = &units.all[unit].main;
     let name = main.name.or(units.entries(unit).name).map(path);
     let unit = name.map(|name| main.comp_dir.map(path).unwrap_or_default().join(name));

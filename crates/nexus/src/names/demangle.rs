@@ -21,7 +21,7 @@ pub fn demangle(symbol: &str) -> Option<String> {
     }
     let by_host =
         if symbol.contains("DF16") { with_stand_ins(symbol) } else { host::demangle(symbol) };
-    by_host.or_else(|| by_crate(symbol))
+    by_host.or_else(|| by_crate(symbol)).or_else(|| by_crate(&without_concepts(symbol)?))
 }
 
 fn with_stand_ins(symbol: &str) -> Option<String> {
@@ -34,7 +34,7 @@ fn with_stand_ins(symbol: &str) -> Option<String> {
     Some(STAND_INS.iter().fold(name, |name, [.., printed, real]| name.replace(printed, real)))
 }
 
-/// For constrained and `auto` template parameters, for names past the host's limit of 1,024
+/// For `requires` clauses and `auto` template parameters, for names past the host's limit of 1,024
 /// characters, and for hosts with no libstdc++.
 fn by_crate(symbol: &str) -> Option<String> {
     let parse = cpp_demangle::ParseOptions::default().recursion_limit(256);
@@ -44,4 +44,38 @@ fn by_crate(symbol: &str) -> Option<String> {
         .demangle_with_options(&print)
         .ok()?;
     Some(name.replace("std::bfloat16_t", "__bf16"))
+}
+
+/// Rewrites the constraints of template parameters (`Tk` and a concept's name), which are not
+/// printed, as something that the crate can read. Later back-references count the concept's scopes
+/// but not the concept, so the scopes stay, as the type of a parameter (`Tn`).
+fn without_concepts(symbol: &str) -> Option<String> {
+    let mut pieces = symbol.split("Tk");
+    let mut rewritten = pieces.next()?.to_owned();
+    for piece in pieces {
+        let nested = piece.strip_prefix('N');
+        let name = nested.unwrap_or(piece);
+        let mut rest = match name.strip_prefix('S') {
+            Some(rest) => rest.strip_prefix('t').or_else(|| Some(rest.split_once('_')?.1))?,
+            None => name,
+        };
+        let mut scopes = Vec::from_iter(name.strip_suffix(rest).filter(|start| !start.is_empty()));
+        loop {
+            let digits = rest.find(|letter: char| !letter.is_ascii_digit())?;
+            let length = digits.checked_add(rest[..digits].parse().ok()?)?;
+            let (part, after) = rest.split_at_checked(length)?;
+            rest = after;
+            if nested.is_none() || rest.starts_with('E') {
+                break;
+            }
+            scopes.push(part);
+        }
+        match scopes[..] {
+            [] | ["St"] => {}
+            [scope] => rewritten += &format!("Tn{scope}"),
+            _ => rewritten += &format!("TnN{}E", scopes.concat()),
+        }
+        rewritten += &rest[usize::from(nested.is_some())..];
+    }
+    Some(rewritten)
 }

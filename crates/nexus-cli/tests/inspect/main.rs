@@ -1,0 +1,18 @@
+//! `ls`, `show`, `meta`, `grep` and `extract`, against LLVM's tools.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod bad_input;
+mod chains;
+mod containers;
+mod kpack;
+mod layout;
+mod meta;
+mod names;
+mod real_files;
+mod selection;
+mod sources;
+mod support;
+mod symbols;
+mod terminal;
