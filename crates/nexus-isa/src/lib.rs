@@ -27,7 +27,9 @@ mod syntax;
 
 pub use code::{Code, Encoding, Instruction};
 pub use comparable::{Comparable, without_register_numbers};
-pub use disassembler::{Disassembler, DisassemblerOptions, Disassemblers, Library, Work};
+pub use disassembler::{
+    Disassembler, DisassemblerOptions, Disassemblers, Library, Work, find_llvm, run_pass,
+};
 pub use error::{Error, Result};
 pub use flow::{Block, ControlFlow, Edge, EdgeKind, Loop};
 pub use liveness::{Approximation, Inputs, Live, Liveness};

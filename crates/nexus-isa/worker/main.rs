@@ -6,6 +6,8 @@
 mod comgr;
 #[allow(unsafe_code)]
 mod llvm;
+#[allow(unsafe_code)]
+mod pass;
 mod protocol;
 #[allow(unsafe_code)]
 mod system;
@@ -15,7 +17,7 @@ use std::io::{self, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 
-use protocol::{FAILED, OK, ONE_BY_ONE, WIDE_WAVES, WINDOW, push_frame, read_frame};
+use protocol::{FAILED, OK, ONE_BY_ONE, RUN_PASS, WIDE_WAVES, WINDOW, push_frame, read_frame};
 
 /// A loaded library that can decode AMD GPU code.
 trait Backend {
@@ -31,13 +33,14 @@ type Decoder = Box<dyn FnMut(&[u8], &mut Vec<u8>) -> usize>;
 /// A library that spends this long on [`WINDOWS_PER_ALARM`] windows has hung.
 const PATIENCE_SECONDS: u32 = 20;
 const WINDOWS_PER_ALARM: usize = 4096;
+const PASS_PATIENCE_SECONDS: u32 = 600;
 
 fn main() -> io::Result<()> {
     system::prepare_process();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     match load() {
         Ok(backend) => {
-            send_status(&socket, OK, &backend.description())?;
+            send_status(&socket, OK, backend.description())?;
             // Serving ends only when the socket closes.
             let _ = serve(&socket, backend.as_ref());
         }
@@ -46,9 +49,12 @@ fn main() -> io::Result<()> {
     system::exit_at_once()
 }
 
+fn library() -> Result<system::SharedLibrary, String> {
+    system::SharedLibrary::open(std::env::args_os().nth(1).ok_or("no library was named")?)
+}
+
 fn load() -> Result<Box<dyn Backend>, String> {
-    let path = std::env::args_os().nth(1).ok_or("no library was named")?;
-    let library = system::SharedLibrary::open(path)?;
+    let library = library()?;
     // comgr comes first: the symbols of a libLLVM that it links are visible through it.
     if let Some(comgr) = comgr::Comgr::bind(&library) {
         return Ok(Box::new(comgr));
@@ -67,6 +73,13 @@ fn serve(socket: &UnixStream, backend: &dyn Backend) -> io::Result<()> {
         let processor = String::from_utf8_lossy(&read_frame(&mut requests)?).into_owned();
         let flags = read_frame(&mut requests)?.first().copied().unwrap_or(0);
         let windows = read_frame(&mut requests)?;
+        if flags & RUN_PASS != 0 {
+            system::set_alarm(PASS_PATIENCE_SECONDS);
+            return match library().and_then(|library| pass::run(&library, &processor, &windows)) {
+                Ok(bitcode) => send_status(socket, OK, bitcode),
+                Err(reason) => send_status(socket, FAILED, reason),
+            };
+        }
         let decoder = decoders
             .entry((processor, flags & WIDE_WAVES != 0))
             .or_insert_with_key(|(processor, wide_waves)| backend.decoder(processor, *wide_waves));
@@ -125,8 +138,8 @@ fn decode(decoder: &mut Decoder, window: &[u8], text: &mut Vec<u8>) -> usize {
     }
 }
 
-fn send_status(mut socket: &UnixStream, status: u8, text: &str) -> io::Result<()> {
+fn send_status(mut socket: &UnixStream, status: u8, text: impl AsRef<[u8]>) -> io::Result<()> {
     let mut message = Vec::new();
-    push_frame(&mut message, &[&[status], text.as_bytes()].concat());
+    push_frame(&mut message, &[&[status], text.as_ref()].concat());
     socket.write_all(&message)
 }

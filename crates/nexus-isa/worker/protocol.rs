@@ -9,6 +9,8 @@
 //! 3. The worker sends a status, [`FAILED`] if the library does not know the processor. Otherwise
 //!    frames of answers follow until each window has one: the size of the instruction that starts
 //!    the window (0 if there is none), a `u16` length and the text.
+//! 4. With [`RUN_PASS`], the other two frames are a pass's name and a module of bitcode, and the
+//!    only answer is a status: [`OK`] and the new module, or [`FAILED`] and the reason.
 //!
 //! The worker reads a whole request before it answers, so neither side can block the other. It
 //! exits when the socket closes, which is how it dies with its parent.
@@ -27,6 +29,8 @@ pub const FAILED: u8 = 1;
 pub const WIDE_WAVES: u8 = 1;
 /// Flag: send each answer at once, so that a crash shows which window caused it.
 pub const ONE_BY_ONE: u8 = 2;
+/// Flag: run a pass of LLVM over bitcode, and decode nothing.
+pub const RUN_PASS: u8 = 4;
 
 /// Far above any real frame; it keeps a corrupted worker from exhausting our memory.
 const LARGEST_FRAME: u32 = 1 << 28;

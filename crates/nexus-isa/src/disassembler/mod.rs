@@ -6,6 +6,7 @@
 mod decoder;
 mod libraries;
 mod memo;
+mod pass;
 mod pool;
 #[path = "../../worker/protocol.rs"]
 mod protocol;
@@ -24,6 +25,7 @@ use std::sync::{Arc, LockResult, Mutex, PoisonError};
 pub use decoder::Disassembler;
 use libraries::Libraries;
 pub use libraries::{DisassemblerOptions, Library};
+pub use pass::{find_llvm, run_pass};
 pub(crate) use window::Window;
 use worker::Mode;
 

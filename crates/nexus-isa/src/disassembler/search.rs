@@ -65,6 +65,12 @@ fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// The major version in the name of a libLLVM.
+pub(super) fn llvm_major(path: &Path) -> Option<u32> {
+    let rest = file_name(path).strip_prefix(LLVM)?;
+    rest.split(|character: char| !character.is_ascii_digit()).find_map(|number| number.parse().ok())
+}
+
 fn newest_first(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths.sort_by_cached_key(|path| {
         let numbers = file_name(path).split(|character: char| !character.is_ascii_digit());

@@ -16,7 +16,7 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{SendFlags, send};
 
 use super::is_printable;
-use super::protocol::{FAILED, OK, ONE_BY_ONE, WIDE_WAVES, push_frame, read_frame};
+use super::protocol::{FAILED, OK, ONE_BY_ONE, RUN_PASS, WIDE_WAVES, push_frame, read_frame};
 use super::window::Window;
 use crate::code::Decoded;
 
@@ -55,11 +55,26 @@ impl Worker {
 
     /// Waits for the library to load: its name and version, or why it did not.
     pub fn loaded(&mut self) -> Result<String, String> {
-        let status = read_frame(&mut self.socket).unwrap_or_default();
-        match status.split_first() {
-            Some((&OK, description)) => Ok(String::from_utf8_lossy(description).into_owned()),
+        let description = self.status("it crashed while loading")?;
+        Ok(String::from_utf8_lossy(&description).into_owned())
+    }
+
+    /// The module after one of LLVM's passes, or why there is none.
+    pub fn run_pass(mut self, pass: &str, bitcode: &[u8]) -> Result<Vec<u8>, String> {
+        let mut request = Vec::new();
+        for payload in [pass.as_bytes(), &[RUN_PASS], bitcode] {
+            push_frame(&mut request, payload);
+        }
+        // If the worker has gone, the missing status says so.
+        _ = self.send(&request);
+        self.status("it crashed, or the module is past 256 MiB")
+    }
+
+    fn status(&mut self, if_dead: &str) -> Result<Vec<u8>, String> {
+        match read_frame(&mut self.socket).unwrap_or_default().split_first() {
+            Some((&OK, answer)) => Ok(answer.to_vec()),
             Some((_, reason)) => Err(String::from_utf8_lossy(reason).into_owned()),
-            None => Err("it crashed while loading".into()),
+            None => Err(if_dead.into()),
         }
     }
 

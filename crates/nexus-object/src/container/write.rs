@@ -71,10 +71,12 @@ pub fn write_packed(objects: &[(&Target, &[u8])], compression: Compression) -> R
     pack(&pieces(&table(objects), objects), compression)
 }
 
-/// The size of what [`write_packed`] gives as version 2, in about half of its time.
-pub fn packed_size(objects: &[(&Target, &[u8])], level: i32) -> Result<usize> {
-    let (payload, _) = compress(&pieces(&table(objects), objects), level).map_err(Error::limit)?;
-    Ok(VERSION_2_BYTES + payload.len())
+/// The [`costs`](Packed::costs) that [`write_packed`] gives as version 2, in half of its time.
+pub fn packed_costs(objects: &[(&Target, &[u8])], level: i32) -> Result<Vec<usize>> {
+    let (_, mut costs) =
+        compress(&pieces(&table(objects), objects), level).map_err(Error::limit)?;
+    costs[0] += VERSION_2_BYTES;
+    Ok(costs)
 }
 
 /// The start of a bundle, up to its first code object.

@@ -1,7 +1,7 @@
 //! Written bundles against `clang-offload-bundler`.
 
 use nexus_object::Target;
-use nexus_object::container::{Compression, packed_size, write_packed};
+use nexus_object::container::{Compression, packed_costs, write_packed};
 use nexus_testkit::{Llvm, rocsparse, run, source};
 
 use crate::{objects_in, read, shapes};
@@ -11,7 +11,7 @@ fn packed(objects: &[(&str, &[u8])], level: i32) -> Vec<u8> {
     let entries: Vec<_> = targets.iter().zip(objects.iter().map(|(_, bytes)| *bytes)).collect();
     let packed = write_packed(&entries, Compression { level, version_3: false }).unwrap();
     assert_eq!(packed.costs.iter().sum::<usize>(), packed.bytes.len());
-    assert_eq!(packed_size(&entries, level), Ok(packed.bytes.len()));
+    assert_eq!(packed_costs(&entries, level), Ok(packed.costs));
     packed.bytes
 }
 

@@ -19,12 +19,12 @@ const PASS: &str = "strip-nonlinetable-debuginfo";
 /// The installed releases of LLVM, each looked for once.
 pub(super) struct Llvms {
     only: Option<PathBuf>,
-    programs: Mutex<HashMap<u32, Option<PathBuf>>>,
+    installed: Mutex<HashMap<u32, Vec<PathBuf>>>,
 }
 
 impl Llvms {
     pub(super) fn new(only: Option<PathBuf>) -> Self {
-        Self { only, programs: Mutex::default() }
+        Self { only, installed: Mutex::default() }
     }
 
     /// The smaller module; `None` if there is nothing to drop; or why it must stay as it is.
@@ -40,50 +40,56 @@ impl Llvms {
             }
         };
         let major = module.llvm_major.ok_or("the bitcode does not say which LLVM wrote it")?;
-        let new = self.run(major, bytes)?;
-        let symbols = |module: &Module| {
-            module.kernels.iter().map(|kernel| kernel.symbol.clone()).collect::<Vec<_>>()
-        };
-        match bitcode::modules(&new).as_deref() {
-            Ok([after]) if after.llvm_major == Some(major) && symbols(after) == symbols(module) => {
-                Ok((new.len() < bytes.len()).then_some(new))
+        let installed =
+            || lock(&self.installed).entry(major).or_insert_with(|| find(major)).clone();
+        let mut failure = format!("the bitcode needs LLVM {major}, which is not installed");
+        for llvm in self.only.clone().map_or_else(installed, |only| vec![only]) {
+            match run(&llvm, bytes).and_then(|new| check(module, &new).map(|()| new)) {
+                Ok(new) => return Ok((new.len() < bytes.len()).then_some(new)),
+                Err(cause) => {
+                    failure = format!(
+                        "the bitcode is LLVM {major}'s, and {} failed: {cause}",
+                        llvm.display()
+                    )
+                }
             }
-            _ => Err(format!("what LLVM wrote is not the same kernels in bitcode of LLVM {major}")),
         }
+        Err(failure)
     }
+}
 
-    fn run(&self, major: u32, bytes: &[u8]) -> Result<Vec<u8>, String> {
-        let program = lock(&self.programs).entry(major).or_insert_with(|| self.find(major)).clone();
-        match (program, &self.only) {
-            (Some(program), _) => {
-                run_opt(&program, bytes).map_err(|cause| format!("{}: {cause}", program.display()))
-            }
-            (None, Some(only)) => {
-                Err(format!("the bitcode needs LLVM {major}, which {} is not", only.display()))
-            }
-            (None, None) => Err(format!("the bitcode needs LLVM {major}, which is not installed")),
-        }
+fn run(llvm: &Path, bytes: &[u8]) -> Result<Vec<u8>, String> {
+    if llvm.file_name().is_some_and(|name| name.to_string_lossy().contains(".so")) {
+        return nexus_isa::run_pass(llvm, PASS, bytes);
     }
+    run_opt(llvm, bytes).map_err(|error| error.to_string())
+}
 
-    fn find(&self, major: u32) -> Option<PathBuf> {
-        let rocm =
-            env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]);
-        let usual =
-            [format!("opt-{major}"), format!("/usr/lib/llvm-{major}/bin/opt"), "opt".into()];
-        let candidates = match &self.only {
-            Some(only) => vec![only.clone()],
-            // AMD's fork comes first, since it reads debug data that upstream LLVM does not.
-            None => {
-                rocm.map(|root| root.join("llvm/bin/opt")).chain(usual.map(PathBuf::from)).collect()
-            }
-        };
-        candidates.into_iter().find(|program| {
-            let answer = Command::new(program).arg("--version").stdin(Stdio::null()).output();
-            answer.is_ok_and(|answer| {
-                String::from_utf8_lossy(&answer.stdout).contains(&format!("LLVM version {major}."))
-            })
-        })
+fn check(before: &Module, new: &[u8]) -> Result<(), String> {
+    let symbols = |module: &Module| {
+        module.kernels.iter().map(|kernel| kernel.symbol.clone()).collect::<Vec<_>>()
+    };
+    Err(match &bitcode::modules(new).map_err(|error| error.to_string())?[..] {
+        [after] if after.llvm_major != before.llvm_major => "it is of another version",
+        // LLVM does this, with a mere warning, if it finds any of the debug data invalid.
+        [after] if !after.has_debug_data => "it dropped the lines too",
+        [after] if symbols(after) == symbols(before) => return Ok(()),
+        _ => "it changed the kernels",
     }
+    .into())
+}
+
+/// ROCm's compiler comes first, since it reads debug data that upstream LLVM does not. It is
+/// linked statically, so it can only be reached through its `opt`.
+fn find(major: u32) -> Vec<PathBuf> {
+    let fits = |program: &PathBuf| {
+        let answer = Command::new(program).arg("--version").stdin(Stdio::null()).output();
+        let version = format!("LLVM version {major}.");
+        answer.is_ok_and(|answer| String::from_utf8_lossy(&answer.stdout).contains(&version))
+    };
+    let rocm = env::var_os("ROCM_PATH").map(PathBuf::from).into_iter().chain(["/opt/rocm".into()]);
+    let rocm = rocm.map(|root| root.join("llvm/bin/opt")).filter(fits);
+    rocm.chain(nexus_isa::find_llvm(major)).chain(Some("opt".into()).filter(fits)).collect()
 }
 
 fn run_opt(program: &Path, bytes: &[u8]) -> io::Result<Vec<u8>> {
@@ -91,11 +97,9 @@ fn run_opt(program: &Path, bytes: &[u8]) -> io::Result<Vec<u8>> {
     input.write_all(bytes)?;
     input.rewind()?;
     let output = Command::new(program).arg(format!("-passes={PASS}")).stdin(input).output()?;
-    // LLVM warns, and drops all debug data, if it finds any of it invalid.
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    match complaint.lines().next() {
-        None if output.status.success() => Ok(output.stdout),
-        Some(line) => Err(io::Error::other(line.to_owned())),
-        None => Err(io::Error::other(format!("it ended with {}", output.status))),
+    if output.status.success() {
+        return Ok(output.stdout);
     }
+    let complaint = String::from_utf8_lossy(&output.stderr).lines().next().map(str::to_owned);
+    Err(io::Error::other(complaint.unwrap_or_else(|| format!("it ended with {}", output.status))))
 }

@@ -49,15 +49,17 @@ pub(super) fn make(
     destination: Destination,
     settings: &Settings,
 ) -> Result<Plan> {
+    // What could not be read would be missing from the bundle without a trace.
+    if let (Destination::Bundle(_), Some(problem)) =
+        (destination, inputs.iter().flat_map(Input::problems).next())
+    {
+        return Err(problem);
+    }
     check_targets(inputs, settings)?;
     let all: Vec<_> = inputs.iter().map(|input| input.objects(&Selection::all())).collect();
     let mut plan = Plan { jobs: Vec::new(), others: Vec::new() };
     match destination {
         Destination::Bundle(path) => {
-            // What could not be read would be missing from the bundle without a trace.
-            if let Some(problem) = inputs.iter().flat_map(Input::problems).next() {
-                return Err(problem);
-            }
             let members = members(&all.concat(), settings);
             plan.jobs.push(Job { path: path.to_owned(), members, makes_folder: false });
         }

@@ -37,7 +37,7 @@ use crate::{Input, Result};
 #[derive(Clone, Copy, Default)]
 #[non_exhaustive]
 pub struct Settings<'a> {
-    /// Leave out the savings that are found by really compressing, which is most of the work.
+    /// Leave out the savings. They are found by really compressing, which is most of the work.
     pub quick: bool,
     /// A capture, to set what it executed against what the input ships.
     pub used_by: Option<&'a Input>,

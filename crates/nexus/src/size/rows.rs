@@ -91,10 +91,7 @@ pub(super) fn complete(mut rows: Vec<Row>, uncounted: &str, survey: &Survey) -> 
 }
 
 /// A row for each value of `key`, in its order.
-pub(super) fn grouped<'a, K: Ord + ToString>(
-    survey: &'a Survey,
-    key: impl Fn(&'a Surveyed) -> K,
-) -> Vec<Row> {
+fn grouped<'a, K: Ord + ToString>(survey: &'a Survey, key: impl Fn(&'a Surveyed) -> K) -> Vec<Row> {
     let mut groups: BTreeMap<K, Vec<_>> = BTreeMap::new();
     for object in &survey.objects {
         groups.entry(key(object)).or_default().push(object);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::Amount;
-use super::savings::Trial;
+use super::savings::{Candidate, Trial};
 use super::sections::{self, Kind, Sizes};
 use super::storage::Storage;
 use crate::pack::Downgrader;
@@ -80,7 +80,11 @@ fn survey_container(
         let (code, sections) = match read {
             Ok((code, bytes)) => {
                 let sections = sections::classify(&bytes);
-                readable.extend(downgrader.map(|_| (object.target(), bytes, amount.stored)));
+                readable.extend(downgrader.map(|_| Candidate {
+                    object,
+                    bytes,
+                    stored: amount.stored,
+                }));
                 (code, sections)
             }
             Err(error) => {

@@ -127,7 +127,18 @@ impl Pack {
             [file] => (&file.path, format!("a compressed bundle of version {}", file.version)),
             files => (&self.output, count(files.len() as u64, "compressed bundle")),
         };
-        write!(out, "{table}\n{}: {what}", paint(style::PLACE, path.to_string_lossy()))?;
+        write!(out, "{table}")?;
+        if report.files.iter().any(|file| file.entries.len() > 1) {
+            writeln!(
+                out,
+                "{}",
+                paint(
+                    style::FAINT,
+                    "Targets share code, so each one's packed size is what it adds to those above it."
+                )
+            )?;
+        }
+        write!(out, "\n{}: {what}", paint(style::PLACE, path.to_string_lossy()))?;
         if report.files_copied > 0 {
             write!(out, ", and {}", count(report.files_copied as u64, "other file"))?;
         }

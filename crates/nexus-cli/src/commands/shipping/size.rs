@@ -1,5 +1,6 @@
 //! `nexus size`.
 
+use std::cmp::Reverse;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,7 +28,7 @@ pub struct Size {
     /// How many lines of each long list to show; 0 for all. JSON always has all
     #[arg(long, value_name = "N", default_value = "8")]
     top: usize,
-    /// Do not try out compressing and downgrading, which takes most of the time
+    /// Leave out the savings, which are found by really compressing and take most of the time
     #[arg(long)]
     quick: bool,
     /// Print JSON
@@ -81,7 +82,9 @@ impl Size {
         writeln!(out, "\n{share} is GPU code: {kernels} in {objects}")?;
         match &report.usage {
             Some(usage) => self.print_usage(out, *total, usage),
-            None => self.print_breakdowns(out, report).and_then(|()| print_savings(out, report)),
+            None => self
+                .print_breakdowns(out, report)
+                .and_then(|()| print_savings(out, report, self.most_lines())),
         }
     }
 
@@ -173,35 +176,35 @@ impl Size {
     }
 }
 
-fn print_savings(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn print_savings(out: &mut impl Write, report: &Report, most_targets: usize) -> io::Result<()> {
     let is_drop = |saving: &&Saving| matches!(saving.action, Action::DropTarget { .. });
-    let (drops, others): (Vec<_>, Vec<_>) = report.savings.iter().partition(is_drop);
-    // The table of targets already has the figure for each.
-    let largest = drops.iter().max_by_key(|saving| saving.saved_bytes).filter(|_| drops.len() > 1);
-    if others.is_empty() && largest.is_none() {
-        return Ok(());
+    let (mut drops, mut others): (Vec<_>, Vec<_>) = report.savings.iter().partition(is_drop);
+    match others[..] {
+        [] => return Ok(()),
+        // With no debug data to drop, doing both says nothing new.
+        [_, Saving { saved_bytes: 0, .. }, _] => others.truncate(2),
+        _ => {}
     }
+    drops.sort_by_key(|saving| Reverse(saving.saved_bytes));
+    drops.truncate(if drops.len() > 1 { most_targets } else { 0 });
     let mut table = Table::new(">><").indented();
-    for &Saving { action, saved_bytes, estimated, .. } in others.iter().chain(largest) {
+    for Saving { action, saved_bytes, .. } in others.into_iter().chain(drops) {
         let what = match action {
             Action::Compress => {
-                "compressing (nexus pack --level fast; the default level saves more)".into()
+                "compressing with `nexus pack --level fast`; higher levels save more".into()
             }
             Action::LineTablesOnly => "keeping line tables only".into(),
-            Action::CompressAndLineTablesOnly => {
-                "both (nexus pack --level fast --line-tables-only)".into()
-            }
-            Action::DropTarget { target } => {
-                format!("dropping {target}; each other target saves its size above")
-            }
+            Action::CompressAndLineTablesOnly => "both, with `--line-tables-only`".into(),
+            Action::DropTarget { target } => format!("dropping {target}"),
             _ => continue,
         };
-        let about = if *estimated && *saved_bytes > 0 { "about " } else { "" };
-        table.row([
-            format!("{about}{}", bytes(*saved_bytes)),
-            percent(*saved_bytes, report.total.stored),
-            what,
-        ]);
+        table.row([bytes(*saved_bytes), percent(*saved_bytes, report.total.stored), what]);
     }
-    write!(out, "\n{}\n{table}", paint(style::HEADING, "Savings"))
+    let estimated = report.savings.iter().any(|saving| saving.estimated);
+    let title = if estimated {
+        "Savings, each on its own (estimated, as the input is compressed)"
+    } else {
+        "Savings, each on its own"
+    };
+    write!(out, "\n{}\n{table}", paint(style::HEADING, title))
 }

@@ -1,0 +1,89 @@
+//! `--line-tables-only`, on code objects and on bitcode.
+
+use std::path::Path;
+
+use nexus_testkit::{Build, Llvm, source, stdout};
+
+use crate::common::{Ask, items};
+use crate::{Scratch, fixture, length, module, nexus, read};
+
+const FLAG: &str = "--line-tables-only";
+
+#[test]
+fn show_gives_the_same_chains_and_still_verifies_the_source() {
+    let scratch = Scratch::new();
+    let object = module(&["gfx90a"]).code_object();
+    let bundle = scratch.pack("small.co", &object, &[FLAG]);
+    let entry = Llvm::V22.unbundle(&bundle, "gfx90a");
+    assert!(length(&entry) < length(&object));
+    assert!(!stdout(Llvm::V22.tool("llvm-dwarfdump").arg(entry)).contains("DW_TAG_structure_type"));
+
+    let [before, after] =
+        [object, bundle].map(|input| nexus!["show", input, "horner<9>"].kernels().remove(0));
+    assert_eq!(after["instructions"], before["instructions"]);
+    assert!(items(&after["instructions"]).iter().any(|it| items(&it["frames"]).len() > 1));
+    assert_eq!(after["sources"][0]["status"], "verified");
+}
+
+fn bitcode(llvm: Llvm) -> Build {
+    Build::device(llvm, fixture("module.hip")).flags(["-fgpu-rdc", "-emit-llvm"])
+}
+
+fn assembly(llvm: Llvm, bitcode: &Path) -> String {
+    stdout(llvm.tool("llvm-dis").arg(bitcode).args(["-o", "-"]))
+}
+
+#[test]
+fn bitcode_goes_through_the_llvm_that_wrote_it() {
+    let scratch = Scratch::new();
+    let opt = format!("--llvm={}", Llvm::V19.tool("opt").get_program().display());
+    for (llvm, flags) in [
+        (Llvm::V15, &[FLAG][..]),
+        (Llvm::V19, &[FLAG]),
+        (Llvm::V22, &[FLAG]),
+        (Llvm::V19, &[FLAG, &opt]),
+    ] {
+        let input = bitcode(llvm).bundle();
+        let entry = Llvm::V22.unbundle(&scratch.pack("small.co", &input, flags), "gfx90a");
+        let text = assembly(llvm, &entry);
+        for kept in ["emissionKind: LineTablesOnly", "inlinedAt", "checksumkind: CSK_MD5", "@twin"]
+        {
+            assert!(text.contains(kept), "{llvm:?} lost {kept}");
+        }
+        assert!(!text.contains("DILocalVariable"), "{llvm:?}");
+    }
+}
+
+#[test]
+fn bitcode_is_kept_with_a_note_if_its_llvm_is_missing_wrong_or_crashes() {
+    let scratch = Scratch::new();
+    let (input, output) = (bitcode(Llvm::V19).bundle(), scratch.path("out.co"));
+    let crashing =
+        Build::c(source("opt.c", "#include <signal.h>\nint main() { raise(SIGKILL); }")).program();
+    for (llvm, cause) in [
+        (scratch.path("libLLVM-19.so"), "No such file"),
+        (Llvm::V22.library(), "another version"),
+        (Llvm::V15.library(), "libLLVM-15.so failed"),
+        (crashing, "SIGKILL"),
+    ] {
+        nexus!["pack", input, "-o", output, FLAG, "--llvm", llvm]
+            .exits(0)
+            .says(&["keeps its debug data", cause]);
+        assert!(
+            read(Llvm::V19.unbundle(&output, "gfx90a"))
+                == read(Llvm::V19.unbundle(&input, "gfx90a"))
+        );
+    }
+}
+
+#[test]
+fn split_dwarf_is_kept_with_a_note() {
+    let scratch = Scratch::new();
+    // The compiler writes the .dwo file beside the source.
+    let kernel = source("split.hip", "__global__ void one(int *x) { *x = 1; }\n");
+    let object = Build::device(Llvm::V19, kernel).flags(["-gsplit-dwarf"]).code_object();
+    let mut command = nexus!["pack", object, "-o", scratch.path("out.co"), FLAG, "--json"];
+    let report = command.exits(0).says(&["split.co", "split DWARF"]).json();
+    assert_eq!(report["notes"][0]["objects"], 1);
+    assert_eq!(report["total"]["inflated_bytes"], length(object));
+}
