@@ -40,7 +40,9 @@ fn hip_6_3_launches_a_packed_module_downgraded_or_not() {
 fn hip_6_3_refuses_version_3_which_is_why_it_is_not_the_default() {
     let scratch = Scratch::new();
     let packed = scratch.pack("packed.co", &module(&TARGETS).bundle(), &["--bundle-version=3"]);
-    launch(&scratch, "gfx90a", &packed, &["first"]).exits(3).says(&["load: hipError"]);
+    let output = launch(&scratch, "gfx90a", &packed, &["first"]).output().unwrap();
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(!output.status.success() && complaint.contains("Failed to decompress"), "{complaint}");
 }
 
 #[test]
@@ -86,4 +88,6 @@ fn shipped_is_set_against_executed() {
         "{rebuilt}"
     );
     nexus!["size", bundle, "--used-by", idle].exits(2).says(&["other.co", "not a capture"]);
+    launch(&scratch, "gfx90a", &bundle, &[]).exits(0);
+    used_by(&bundle).exits(2).says(&["no dispatch"]);
 }

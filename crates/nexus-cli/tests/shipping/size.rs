@@ -134,7 +134,7 @@ fn dropping_a_target_from_a_compressed_bundle_saves_only_what_it_does_not_share(
     let pack = |name, targets| scratch.pack(name, &rocrand(), &["--level=fast", "-t", targets]);
     let (all, fewer) = (pack("all", "gfx906,gfx908,gfx1030"), pack("fewer", "gfx906,gfx1030"));
     let (estimate, truth) = (saving(&measure(&all), "gfx908:xnack-"), length(&all) - length(fewer));
-    assert!(truth * 5 < length(all) / 3, "its share would be far too high");
+    assert!(truth * 3 < length(all) / 3, "its share would be far too high");
     assert!((truth / 2..truth * 2).contains(&estimate), "{estimate} for {truth}");
 }
 

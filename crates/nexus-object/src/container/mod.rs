@@ -16,7 +16,7 @@ pub use format::Format;
 pub use kpack::KpackReference;
 pub use scan::scan;
 pub use stream::{Inflater, Method, Stream};
-pub use write::{Compression, Packed, packed_costs, write_bundle, write_compressed, write_packed};
+pub use write::{Compression, Packed, packed_costs, write_packed};
 
 use crate::{Error, Target};
 

@@ -1,4 +1,4 @@
-//! Writing offload bundles, plain and compressed.
+//! Writing compressed offload bundles.
 
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
@@ -56,19 +56,25 @@ pub struct Packed {
     pub costs: Vec<usize>,
 }
 
-/// Bundles code objects behind an empty host entry, as clang does for HIP.
-pub fn write_bundle(objects: &[(&Target, &[u8])]) -> Vec<u8> {
-    pieces(&table(objects), objects).as_flattened().concat()
-}
-
-/// Compresses a bundle with zstd.
-pub fn write_compressed(bundle: &[u8], compression: Compression) -> Result<Vec<u8>> {
-    Ok(pack(&[[&[], bundle]], compression)?.bytes)
-}
-
-/// Bundles and compresses code objects. The same input always gives the same bytes.
+/// Bundles code objects behind an empty host entry, as clang does for HIP, and compresses them
+/// with zstd. The same input always gives the same bytes.
 pub fn write_packed(objects: &[(&Target, &[u8])], compression: Compression) -> Result<Packed> {
-    pack(&pieces(&table(objects), objects), compression)
+    let table = table(objects);
+    let pieces = pieces(&table, objects);
+    let (payload, mut costs) = compress(&pieces, compression.level).map_err(Error::limit)?;
+    let size = inflated_size(&pieces);
+    let small = u32::try_from(VERSION_2_BYTES + payload.len()).ok().zip(u32::try_from(size).ok());
+    let (version, sizes) = match small.filter(|_| !compression.version_3) {
+        Some((total, size)) => (2, [total, size].map(u32::to_le_bytes).concat()),
+        None => {
+            (3, [(VERSION_3_BYTES + payload.len()) as u64, size].map(u64::to_le_bytes).concat())
+        }
+    };
+    let hash = pieces.as_flattened().iter().fold(Md5::new(), Md5::chain_update).finalize();
+    let bytes =
+        [&COMPRESSED_MAGIC[..], &[version, 0, ZSTD, 0], &sizes, &hash[..8], &payload].concat();
+    costs[0] += bytes.len() - payload.len();
+    Ok(Packed { bytes, version, costs })
 }
 
 /// The [`costs`](Packed::costs) that [`write_packed`] gives as version 2, in half of its time.
@@ -115,23 +121,6 @@ fn entry_id(target: &Target, bytes: &[u8]) -> String {
     let kind = if is_old || Format::of(bytes) == Some(Format::Bitcode) { "hip" } else { "hipv4" };
     let architecture = if *target == Target::spirv() { "spirv64" } else { "amdgcn" };
     format!("{kind}-{architecture}-amd-amdhsa--{target}")
-}
-
-fn pack(pieces: &[[&[u8]; 2]], compression: Compression) -> Result<Packed> {
-    let (payload, mut costs) = compress(pieces, compression.level).map_err(Error::limit)?;
-    let size = inflated_size(pieces);
-    let small = u32::try_from(VERSION_2_BYTES + payload.len()).ok().zip(u32::try_from(size).ok());
-    let (version, sizes) = match small.filter(|_| !compression.version_3) {
-        Some((total, size)) => (2, [total, size].map(u32::to_le_bytes).concat()),
-        None => {
-            (3, [(VERSION_3_BYTES + payload.len()) as u64, size].map(u64::to_le_bytes).concat())
-        }
-    };
-    let hash = pieces.as_flattened().iter().fold(Md5::new(), Md5::chain_update).finalize();
-    let bytes =
-        [&COMPRESSED_MAGIC[..], &[version, 0, ZSTD, 0], &sizes, &hash[..8], &payload].concat();
-    costs[0] += bytes.len() - payload.len();
-    Ok(Packed { bytes, version, costs })
 }
 
 fn inflated_size(pieces: &[[&[u8]; 2]]) -> u64 {

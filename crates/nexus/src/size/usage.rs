@@ -95,6 +95,12 @@ impl Executed {
                 }
             }
         }
+        if executed.objects.is_empty() {
+            let path = input.path().display();
+            let message =
+                format_args!("{path}: it has no dispatch, so it cannot tell what is used");
+            return Err(Error::new(ErrorKind::Usage, message));
+        }
         Ok(executed)
     }
 
