@@ -3,7 +3,9 @@
 mod args;
 mod commands;
 mod json;
+mod mcp;
 mod outcome;
+mod report;
 mod terminal;
 
 use std::io;

@@ -56,4 +56,6 @@ pub use nexus_object::dwarf::Field;
 pub use nexus_object::{Descriptor, KernelMetadata, Metadata, Target};
 pub use object::CodeObject;
 pub use options::{Options, Progress};
+#[doc(hidden)]
+pub use output::write_atomically;
 pub use source::{SourceFile, SourceStatus};

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// Writes `path` through a temporary file beside it, so that a failure leaves the old contents.
 /// A device or a pipe, such as `/dev/stdout`, is written in place.
-pub(crate) fn write_atomically(
+pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<()> {

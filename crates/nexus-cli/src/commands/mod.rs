@@ -43,6 +43,10 @@ enum Command {
     Analysis(analysis::Command),
     #[command(flatten)]
     Shipping(shipping::Command),
+    #[command(flatten)]
+    Report(crate::report::Command),
+    #[command(flatten)]
+    Mcp(crate::mcp::Command),
     Completions(completions::Completions),
 }
 
@@ -54,6 +58,8 @@ impl Cli {
             Command::Inspect(command) => command.run(),
             Command::Analysis(command) => command.run(),
             Command::Shipping(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Mcp(command) => command.run(),
             Command::Completions(command) => command.run(),
         }
     }
