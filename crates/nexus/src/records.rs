@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
+use crate::analysis::ControlFlow;
 use crate::capture::Launches;
 use crate::{
     Argument, Body, CodeObject, Coverage, Definition, Descriptor, Format, Frame, Instruction,
@@ -92,6 +93,8 @@ pub struct ListingRecord<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     definition: Option<Definition>,
     instructions: Instructions<'a>,
+    #[serde(flatten)]
+    flow: Option<ControlFlow>,
     functions: Vec<FunctionRecord<'a>>,
     sources: Vec<Arc<SourceFile>>,
     coverage: Coverage,
@@ -106,6 +109,8 @@ struct FunctionRecord<'a> {
     address: u64,
     size: u64,
     instructions: Instructions<'a>,
+    #[serde(flatten)]
+    flow: Option<ControlFlow>,
 }
 
 impl<'a> ListingRecord<'a> {
@@ -117,17 +122,29 @@ impl<'a> ListingRecord<'a> {
             address: body.address(),
             size: body.size(),
             instructions: Instructions(body, filter),
+            flow: None,
         };
         let kernel = listing.kernel();
         Self {
             kernel: KernelRecord::long(kernel),
             definition: listing.body().has_lines().then(|| kernel.definition().ok()?).flatten(),
             instructions: Instructions(listing.body(), filter),
+            flow: None,
             functions: listing.bodies()[1..].iter().map(function).collect(),
             sources: listing.sources(),
             coverage: listing.coverage(),
             notes: listing.notes(),
         }
+    }
+
+    /// Adds the `blocks`, `edges` and `loops` of the kernel and of each function.
+    #[must_use]
+    pub fn with_control_flow(mut self) -> Self {
+        self.flow = Some(self.instructions.0.control_flow());
+        for function in &mut self.functions {
+            function.flow = Some(function.instructions.0.control_flow());
+        }
+        self
     }
 }
 

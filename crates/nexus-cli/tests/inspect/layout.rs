@@ -17,7 +17,8 @@ fn show(flags: &[&str]) -> String {
 }
 
 fn address(line: &str) -> Option<u64> {
-    let (address, text) = line.strip_prefix("    ")?.trim_start().split_once("  ")?;
+    let (address, text) =
+        line.strip_prefix([' ', '|'])?.trim_start_matches([' ', '|']).split_once("  ")?;
     u64::from_str_radix(address, 16).ok().filter(|_| !text.starts_with('|'))
 }
 
@@ -148,4 +149,35 @@ fn encodings_are_objdumps() {
             "{ours}"
         );
     }
+}
+
+#[test]
+fn loops_and_blocks_are_marked() {
+    // Each of the kernel's loops runs from the target of a backward branch to that branch.
+    let code = Llvm::V22.disassemble_kernel(&object(), "plain");
+    let branches = code.iter().filter(|i| i.text.contains("branch")).map(|i| {
+        let displacement = i64::from(i16::from_le_bytes([i.bytes[0], i.bytes[1]])) * 4;
+        (i.address + 4).wrapping_add_signed(displacement)..=i.address
+    });
+    let loops: Vec<_> = branches.filter(|range| !range.is_empty()).collect();
+    let first = *loops[0].start();
+    let addresses = code.iter().map(|i| i.address);
+    let expected: Vec<_> =
+        addresses.filter(|at| loops.iter().any(|range| range.contains(at))).collect();
+    let text = show(&[]);
+    assert_eq!(
+        text.lines().filter(|line| line.starts_with('|')).filter_map(address).collect::<Vec<_>>(),
+        expected
+    );
+    assert!(text.contains(": // loop 1, depth 1\n"), "{text}");
+
+    let kernel = &nexus!["show", object(), "plain", "--blocks"].kernels()[0];
+    let header = number(&kernel["loops"][0]["header"]) as usize;
+    assert_eq!(kernel["blocks"][header]["address"], first);
+    let blocks = show(&["--blocks", "--no-source"]);
+    assert_eq!(blocks.matches("// block ").count(), items(&kernel["blocks"]).len());
+    assert!(
+        blocks.lines().any(|line| line.contains(&format!("block {header} -> "))
+            && line.ends_with("(loop 1, depth 1)"))
+    );
 }

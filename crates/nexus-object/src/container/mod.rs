@@ -15,7 +15,7 @@ use std::ops::Range;
 pub use format::Format;
 pub use kpack::KpackReference;
 pub use scan::scan;
-pub use stream::{Inflater, Method, Stream};
+pub use stream::{Inflater, Method, Stream, Window};
 pub use write::{Compression, Packed, packed_costs, write_packed};
 
 use crate::{Error, Target};

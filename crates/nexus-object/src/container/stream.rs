@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use flate2::bufread::ZlibDecoder;
 use md5::{Digest, Md5};
+use zstd::zstd_safe::{self, DCtx, DParameter, InBuffer, OutBuffer, ResetDirective};
 
 use crate::{Error, Result, limits};
 
@@ -38,8 +39,7 @@ impl Stream {
     pub(super) fn measure(&self, file: &[u8]) -> Result<usize> {
         let payload = &file[self.payload.clone()];
         match self.method {
-            Method::Zstd => zstd::zstd_safe::find_frame_compressed_size(payload)
-                .map_err(|code| damaged(zstd::zstd_safe::get_error_name(code))),
+            Method::Zstd => zstd_safe::find_frame_compressed_size(payload).map_err(zstd_failure),
             Method::Zlib => {
                 let mut decoder = ZlibDecoder::new(payload);
                 io::copy(&mut decoder.by_ref().take(self.size as u64 + 1), &mut io::sink())
@@ -52,8 +52,11 @@ impl Stream {
 
 enum Decoder<B: AsRef<[u8]>> {
     Zlib(Box<ZlibDecoder<Cursor<B>>>),
-    Zstd(zstd::Decoder<'static, Cursor<B>>),
+    Zstd(Cursor<B>, Window),
 }
+
+/// A zstd decoder's memory. Faulting in a new window costs more than inflating through it.
+pub struct Window(DCtx<'static>);
 
 /// A place in a [`Stream`]'s inflated bytes, which only moves forward.
 pub struct Inflater<B: AsRef<[u8]>> {
@@ -67,17 +70,39 @@ impl<B: AsRef<[u8]>> Inflater<B> {
     /// Starts at the front of `payload`. Hashing is several times slower than inflating, so
     /// ask to `verify` only if the stream will be read to its end.
     pub fn new(stream: &Stream, payload: B, verify: bool) -> Result<Self> {
+        Self::reusing(None, stream, payload, verify)
+    }
+
+    /// As [`new`](Self::new), in the memory that an earlier inflater has left.
+    pub fn reusing(
+        window: Option<Window>,
+        stream: &Stream,
+        payload: B,
+        verify: bool,
+    ) -> Result<Self> {
         let payload = Cursor::new(payload);
         let decoder = match stream.method {
             Method::Zlib => Decoder::Zlib(Box::new(ZlibDecoder::new(payload))),
             Method::Zstd => {
-                let mut decoder = zstd::Decoder::with_buffer(payload).map_err(damaged)?;
-                decoder.window_log_max(WINDOW_LOG).map_err(damaged)?;
-                Decoder::Zstd(decoder)
+                let mut window = window.unwrap_or_else(|| Window(DCtx::create()));
+                window.0.reset(ResetDirective::SessionOnly).map_err(zstd_failure)?;
+                window
+                    .0
+                    .set_parameter(DParameter::WindowLogMax(WINDOW_LOG))
+                    .map_err(zstd_failure)?;
+                Decoder::Zstd(payload, window)
             }
         };
         let check = stream.hash.filter(|_| verify).map(|hash| (Md5::new(), hash));
         Ok(Self { decoder, position: 0, size: stream.size, check })
+    }
+
+    /// Gives up its memory for another stream.
+    pub fn into_window(self) -> Option<Window> {
+        match self.decoder {
+            Decoder::Zlib(_) => None,
+            Decoder::Zstd(_, window) => Some(window),
+        }
     }
 
     /// How many bytes have been inflated.
@@ -102,12 +127,12 @@ impl<B: AsRef<[u8]>> Inflater<B> {
     }
 
     /// Inflates the rest, and checks the size and, if asked to verify, the hash.
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(&mut self) -> Result<()> {
         self.skip_to(self.size)?;
-        if self.decode(&mut [0]).map_err(damaged)? != 0 {
+        if self.decode(&mut [0])? != 0 {
             return Err(damaged("it inflates to more than its header says"));
         }
-        match self.check.map(|(hasher, expected)| hasher.finalize()[..8] == expected) {
+        match self.check.take().map(|(hasher, expected)| hasher.finalize()[..8] == expected) {
             Some(false) => Err(damaged("its hash does not match the one in its header")),
             _ => Ok(()),
         }
@@ -122,11 +147,24 @@ impl<B: AsRef<[u8]>> Inflater<B> {
         Ok(())
     }
 
-    fn decode(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match &mut self.decoder {
-            Decoder::Zlib(decoder) => decoder.read(buffer),
-            Decoder::Zstd(decoder) => decoder.read(buffer),
+    /// Fills the start of `buffer`; with nothing only if the payload is used up.
+    fn decode(&mut self, buffer: &mut [u8]) -> Result<usize> {
+        let (payload, window) = match &mut self.decoder {
+            Decoder::Zlib(decoder) => return decoder.read(buffer).map_err(damaged),
+            Decoder::Zstd(payload, window) => (payload, window),
+        };
+        let mut input =
+            InBuffer { src: payload.get_ref().as_ref(), pos: payload.position() as usize };
+        let mut output = OutBuffer::around(buffer);
+        loop {
+            window.0.decompress_stream(&mut output, &mut input).map_err(zstd_failure)?;
+            if output.pos() > 0 || input.pos == input.src.len() {
+                break;
+            }
         }
+        let consumed = input.pos as u64;
+        payload.set_position(consumed);
+        Ok(output.pos())
     }
 }
 
@@ -139,7 +177,7 @@ impl<B: AsRef<[u8]>> Read for Inflater<B> {
         }
         let count = match self.decode(&mut buffer[..room]) {
             Ok(0) => Err(damaged("it inflates to less than its header says")),
-            other => other.map_err(damaged),
+            other => other,
         }
         .map_err(io::Error::other)?;
         if let Some((hasher, _)) = &mut self.check {
@@ -152,6 +190,10 @@ impl<B: AsRef<[u8]>> Read for Inflater<B> {
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::malformed(format_args!("damaged compressed data: {cause}"))
+}
+
+fn zstd_failure(code: usize) -> Error {
+    damaged(zstd_safe::get_error_name(code))
 }
 
 fn unwrap_io(error: io::Error) -> Error {

@@ -21,7 +21,7 @@ pub use files::SourceRecord;
 pub use frames::{Frame, FrameMap, FunctionId};
 pub use parameters::{Field, Parameter};
 
-use crate::Result;
+use crate::{Error, Result};
 use sections::Sections;
 use unit::Units;
 
@@ -94,6 +94,7 @@ impl DebugInfo {
 
     /// The inline chain of every instruction in the function at `range`.
     pub fn frames(&self, range: Range<u64>) -> Result<FrameMap> {
+        self.check(&range)?;
         self.0.with_dependent(|_, units| FrameMap::build(units, range))
     }
 
@@ -104,11 +105,20 @@ impl DebugInfo {
 
     /// Where the function at `range` is written.
     pub fn extent(&self, range: Range<u64>) -> Result<Option<Extent>> {
+        self.check(&range)?;
         self.0.with_dependent(|_, units| frames::extent(units, range))
     }
 
     /// The parameters of the function at `address`; none without full debug data.
     pub fn parameters(&self, address: u64) -> Result<Vec<Parameter>> {
         self.0.with_dependent(|_, units| parameters::of_function(units, address))
+    }
+
+    /// A function's frames take memory in proportion to the size that its symbol claims.
+    fn check(&self, function: &Range<u64>) -> Result<()> {
+        if function.end.saturating_sub(function.start) > self.0.borrow_owner().object_bytes {
+            return Err(Error::malformed("a function is larger than its code object"));
+        }
+        Ok(())
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Sections {
     /// A linker points the entries of the functions that it dropped at address 0, which only in
     /// a relocatable object is real code.
     pub zero_is_code: bool,
+    /// The size of the code object, which no function in it can exceed.
+    pub object_bytes: u64,
 }
 
 impl Sections {
@@ -40,7 +42,13 @@ impl Sections {
                 None => missing.push(file),
             }
         }
-        Ok(Some(Self { main, split, missing, zero_is_code: object.is_relocatable() }))
+        Ok(Some(Self {
+            main,
+            split,
+            missing,
+            zero_is_code: object.is_relocatable(),
+            object_bytes: bytes.len() as u64,
+        }))
     }
 }
 

@@ -79,3 +79,16 @@ fn without_concepts(symbol: &str) -> Option<String> {
     }
     Some(rewritten)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn rewriting_leaves_no_constraint(symbol in "_Z1kI(Tk|N|S_|St|E|1a|2é|9|i){0,12}") {
+            prop_assert!(super::without_concepts(&symbol).is_none_or(|name| !name.contains("Tk")));
+        }
+    }
+}

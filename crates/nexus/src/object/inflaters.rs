@@ -1,14 +1,14 @@
 //! Reading entries of compressed containers without inflating anything twice.
 //!
 //! An inflater is parked where it stopped, so that the next entry goes on from there. Each may
-//! hold a window of over 100 MB, so only a few exist at once, running or parked.
+//! hold a window of over 100 MB, so only a few exist at once, and windows are reused.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use bytes::Bytes;
-use nexus_object::container::{Inflater, Stream};
+use nexus_object::container::{Inflater, Stream, Window};
 
 use super::Holder;
 use crate::context::{Context, lock};
@@ -26,10 +26,11 @@ pub(crate) struct Inflaters {
 struct State {
     running: usize,
     parked: VecDeque<(Arc<Holder>, Inflater<Bytes>)>,
+    spare: Vec<Window>,
 }
 
-/// Inflates entry `index`. Reading a stream's last entry checks the stream's hash; a mismatch
-/// then fails that entry, and is reported for the others.
+/// Inflates entry `index`. Reading a stream's last entry checks the stream's hash, and a mismatch
+/// fails that entry.
 pub(super) fn read(
     context: &Context,
     holder: &Arc<Holder>,
@@ -40,51 +41,57 @@ pub(super) fn read(
     let (range, is_last) = (entries[index].range.clone(), index + 1 == entries.len());
     let _turn = lock(&holder.turn);
     let wanted = holder.wanted.load(Relaxed);
-    let usable =
-        |parked: &Inflater<_>| parked.position() <= range.start && (parked.verifies() || !is_last);
-    let parked = context.inflaters.start(holder).filter(usable);
-    let outcome = (|| {
+    let fresh = |window| {
         let payload = holder.file.bytes.slice(stream.payload.clone());
-        let mut inflater = match parked {
-            Some(inflater) => inflater,
-            None => Inflater::new(stream, payload, is_last || wanted == entries.len())?,
-        };
+        Inflater::reusing(window, stream, payload, is_last || wanted == entries.len())
+    };
+    let mut inflater = match context.inflaters.start(holder) {
+        Ok(parked) if parked.position() <= range.start && (parked.verifies() || !is_last) => {
+            Ok(parked)
+        }
+        Ok(overshot) => fresh(overshot.into_window()),
+        Err(window) => fresh(window),
+    };
+    let bytes = inflater.as_mut().map_err(|error| error.clone()).and_then(|inflater| {
         context.counters.bytes_inflated.add(range.end - inflater.position());
         let bytes = inflater.read_range(range)?;
         if is_last {
-            return inflater.finish().map(|()| (bytes, None));
+            inflater.finish()?;
         }
-        Ok((bytes, (index + 1 != wanted).then_some(inflater)))
-    })();
-    let (bytes, rest) = match outcome {
-        Ok((bytes, rest)) => (Ok(bytes.into()), rest),
-        Err(error) => {
-            (Err(Error::data(&holder.file, &error.within(holder.container.range.start))), None)
-        }
-    };
-    context.inflaters.stop(holder, rest);
-    bytes
+        Ok(bytes.into())
+    });
+    let more_to_come = bytes.is_ok() && !is_last && index + 1 != wanted;
+    context.inflaters.stop(inflater.ok(), more_to_come.then_some(holder));
+    bytes.map_err(|error| Error::data(&holder.file, &error.within(holder.container.range.start)))
 }
 
 impl Inflaters {
-    /// Waits for room, and returns the inflater that is parked in `holder`, if there is one.
-    fn start(&self, holder: &Arc<Holder>) -> Option<Inflater<Bytes>> {
+    /// Waits for room. Gives the inflater that is parked in `holder`, or else a spare window.
+    fn start(&self, holder: &Arc<Holder>) -> std::result::Result<Inflater<Bytes>, Option<Window>> {
         let full = |state: &mut State| state.running == MOST_INFLATERS;
         let mut state =
             self.freed.wait_while(lock(&self.state), full).unwrap_or_else(PoisonError::into_inner);
         state.running += 1;
         let own = state.parked.iter().position(|(parked, _)| Arc::ptr_eq(parked, holder));
-        let own = own.and_then(|index| state.parked.remove(index));
-        if state.running + state.parked.len() > MOST_INFLATERS {
-            state.parked.pop_front();
+        if let Some((_, inflater)) = own.and_then(|index| state.parked.remove(index)) {
+            return Ok(inflater);
         }
-        own.map(|(_, inflater)| inflater)
+        let crowded = state.running + state.parked.len() > MOST_INFLATERS;
+        Err(state
+            .spare
+            .pop()
+            .or_else(|| crowded.then(|| state.parked.pop_front()?.1.into_window())?))
     }
 
-    fn stop(&self, holder: &Arc<Holder>, rest: Option<Inflater<Bytes>>) {
+    fn stop(&self, inflater: Option<Inflater<Bytes>>, park_in: Option<&Arc<Holder>>) {
         let mut state = lock(&self.state);
         state.running -= 1;
-        state.parked.extend(rest.map(|inflater| (holder.clone(), inflater)));
+        match park_in {
+            Some(holder) => {
+                state.parked.extend(inflater.map(|inflater| (holder.clone(), inflater)))
+            }
+            None => state.spare.extend(inflater.and_then(Inflater::into_window)),
+        }
         self.freed.notify_one();
     }
 }

@@ -1,13 +1,19 @@
 //! The lines above a listing: which kernel it is, and how far its sources can be trusted.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use anstyle::Style;
 use nexus::{Kernel, Listing, SourceFile, SourceStatus};
 
 use crate::terminal::{self, count, paint, style};
 
-pub fn write(out: &mut impl Write, listing: &Listing, full_name: bool) -> io::Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    listing: &Listing,
+    sources: &[Arc<SourceFile>],
+    full_name: bool,
+) -> io::Result<()> {
     let kernel = listing.kernel();
     let name =
         if full_name { kernel.name().into() } else { kernel.short_name(terminal::name_width(0)) };
@@ -27,14 +33,17 @@ pub fn write(out: &mut impl Write, listing: &Listing, full_name: bool) -> io::Re
         writeln!(out, "; {resources}")?;
     }
     if listing.body().has_lines() {
-        write_sources(out, listing)?;
+        write_sources(out, listing, sources)?;
     }
     listing.notes().iter().try_for_each(|note| writeln!(out, "; {}", paint(style::WARNING, note)))
 }
 
-fn write_sources(out: &mut impl Write, listing: &Listing) -> io::Result<()> {
-    let sources = listing.sources();
-    for source in &sources {
+fn write_sources(
+    out: &mut impl Write,
+    listing: &Listing,
+    sources: &[Arc<SourceFile>],
+) -> io::Result<()> {
+    for source in sources {
         let status = paint(status_style(source), source.status().to_string());
         write!(out, "; {status:10} {}", paint(style::PLAIN, source.path().to_string_lossy()))?;
         match source.warning() {
@@ -62,7 +71,7 @@ fn write_sources(out: &mut impl Write, listing: &Listing) -> io::Result<()> {
     )
 }
 
-pub fn status_style(source: &SourceFile) -> Style {
+fn status_style(source: &SourceFile) -> Style {
     match source.status() {
         SourceStatus::Verified => style::GOOD,
         SourceStatus::Unverified if source.warning().is_none() => style::PLAIN,

@@ -61,8 +61,11 @@ impl Show {
         let render = |listing: Listing| {
             (filter.is_empty() || listing.matches(&filter).next().is_some()).then(|| {
                 match self.json {
+                    true if self.layout.blocks => {
+                        json::to_bytes(&ListingRecord::new(&listing, &filter).with_control_flow())
+                    }
                     true => json::to_bytes(&ListingRecord::new(&listing, &filter)),
-                    false => assembly::render(&listing, &self.layout, &filter),
+                    false => assembly::render(&listing, &self.layout, &filter, self.no_source),
                 }
             })
         };

@@ -1,0 +1,126 @@
+//! The lines of instructions and labels. There are millions, so they are made by hand.
+
+use std::io::Write;
+
+use anstyle::Style;
+use nexus::{Body, Instruction, Labels};
+
+use crate::terminal::style;
+
+const TEXT_WIDTH: usize = 58;
+const MARGIN: usize = 4;
+
+pub struct Ink<'a> {
+    pub out: &'a mut Vec<u8>,
+    pub labels: Labels,
+    /// The margin has a bar for each loop around an instruction, as far as there is room.
+    pub loop_depth: usize,
+    address_digits: usize,
+    coloured: bool,
+    encoding: bool,
+}
+
+impl<'a> Ink<'a> {
+    pub fn new(out: &'a mut Vec<u8>, body: &Body, encoding: bool) -> Self {
+        let last = body.address().saturating_add(body.size()).max(0xfff);
+        let (labels, address_digits) = (body.labels(), last.ilog(16) as usize + 1);
+        Self { out, labels, loop_depth: 0, address_digits, coloured: style::on_stdout(), encoding }
+    }
+
+    #[inline]
+    pub fn instruction(&mut self, instruction: Instruction) {
+        self.address(instruction.address());
+        let text = instruction.text();
+        let label = instruction.branch_target().and_then(|target| self.labels.at(target));
+        // A branch's displacement is its last operand.
+        let shown = label.and_then(|_| text.rfind(' ')).map_or(text, |space| &text[..=space]);
+        if self.coloured {
+            let (mnemonic, operands) = shown.split_at(shown.find(' ').unwrap_or(shown.len()));
+            self.styled(mnemonic_style(mnemonic), mnemonic);
+            self.out.extend_from_slice(operands.as_bytes());
+        } else {
+            self.out.extend_from_slice(shown.as_bytes());
+        }
+        if let Some(label) = label {
+            self.label(label);
+        }
+        if self.encoding {
+            let used = shown.len() + label.map_or(0, |number| format!(".L{number}").len());
+            self.out.resize(self.out.len() + TEXT_WIDTH.saturating_sub(used) + 1, b' ');
+            self.styled(style::FAINT, &encoding(instruction.bytes()));
+        }
+        self.out.push(b'\n');
+    }
+
+    pub fn block_start(&mut self, label: Option<usize>, remark: Option<&str>) {
+        if let Some(label) = label {
+            self.label(label);
+            self.out.extend_from_slice(if remark.is_some() { b": " } else { b":" });
+        }
+        if let Some(remark) = remark {
+            self.styled(style::LABEL, "// ");
+            self.styled(style::LABEL, remark);
+        }
+        self.out.push(b'\n');
+    }
+
+    /// Takes text that is already safe for a terminal.
+    #[inline]
+    pub fn styled(&mut self, style: Style, text: &str) {
+        if self.coloured {
+            _ = write!(self.out, "{style}{text}{style:#}");
+        } else {
+            self.out.extend_from_slice(text.as_bytes());
+        }
+    }
+
+    #[inline]
+    fn address(&mut self, address: u64) {
+        let mut field = [b' '; MARGIN + 16 + 2];
+        let digits = self.address_digits;
+        if self.loop_depth > 0 {
+            field[..self.loop_depth.min(MARGIN - 1)].fill(b'|');
+        }
+        for (place, digit) in field[MARGIN..MARGIN + digits].iter_mut().rev().enumerate() {
+            *digit = b"0123456789abcdef"[(address >> (4 * place)) as usize & 15];
+        }
+        if self.coloured {
+            let text = str::from_utf8(&field[..MARGIN + digits + 2]).unwrap_or_default();
+            self.styled(style::LABEL, &text[..MARGIN]);
+            return self.styled(style::FAINT, &text[MARGIN..]);
+        }
+        // A copy of a fixed size is inlined; one of a variable size is a call.
+        self.out.extend_from_slice(&field);
+        self.out.truncate(self.out.len() - (16 - digits));
+    }
+
+    fn label(&mut self, number: usize) {
+        self.styled(style::LABEL, ".L");
+        self.styled(style::LABEL, itoa::Buffer::new().format(number));
+    }
+}
+
+fn encoding(bytes: &[u8]) -> String {
+    let word = |word: &[u8]| {
+        word.iter().rev().fold(" ".to_owned(), |text, byte| text + &format!("{byte:02X}"))
+    };
+    bytes.chunks(4).map(word).fold(";".to_owned(), |text, word| text + &word)
+}
+
+fn mnemonic_style(mnemonic: &str) -> Style {
+    let starts_with =
+        |prefixes: &[&str]| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix));
+    if starts_with(&["v_mfma", "v_smfmac", "v_wmma", "v_swmmac"]) {
+        style::MATRIX
+    } else if starts_with(&["scratch_", ".long", ".byte"]) {
+        style::BAD
+    } else if starts_with(&["global_", "flat_", "buffer_", "ds_", "s_load", "s_buffer", "image_"]) {
+        style::MEMORY
+    } else if starts_with(&["s_branch", "s_cbranch", "s_swappc", "s_setpc", "s_endpgm"]) {
+        style::LABEL
+    } else if starts_with(&["s_wait", "s_nop", "s_delay", "s_barrier"]) {
+        style::FAINT
+    } else {
+        style::PLAIN
+    }
+}

@@ -1,0 +1,136 @@
+//! The source that stands between a listing's instructions.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+
+use nexus::{Frame, Instruction};
+
+use super::{Ink, Layout};
+use crate::terminal::{escape, paint, style};
+
+/// The most characters of a source line that are shown.
+const SOURCE_WIDTH: usize = 240;
+/// In the order of the source, lines this close are shown with those between them.
+const CONTEXT_LINES: u32 = 6;
+const NO_LINE: &str = "(no source line)";
+
+pub struct SourceLines<'a> {
+    layout: &'a Layout,
+    /// The listing's files, to tell apart two that have one name.
+    paths: &'a [&'a Path],
+    /// What the last instruction stands under.
+    current: Option<Option<u64>>,
+    last_line: Option<Frame<'a>>,
+    /// Where in the output each line was first written, since most are written many times.
+    written: HashMap<u64, Range<usize>>,
+}
+
+impl<'a> SourceLines<'a> {
+    pub fn new(layout: &'a Layout, paths: &'a [&'a Path]) -> Self {
+        Self { layout, paths, current: None, last_line: None, written: HashMap::new() }
+    }
+
+    pub fn shows_chains(&self) -> bool {
+        self.layout.inline
+    }
+
+    /// Writes the line or the chain of an instruction, unless the one before has the same.
+    #[inline]
+    pub fn above(&mut self, ink: &mut Ink, instruction: Instruction) {
+        let frame =
+            if self.layout.inline { instruction.frames().next() } else { instruction.user_frame() };
+        let key = frame
+            .map(|frame| if self.layout.inline { frame.id() as u64 } else { frame.line_key() });
+        if self.current.replace(key) == Some(key) {
+            return;
+        }
+        let Some((frame, key)) = frame.zip(key) else {
+            ink.out.extend_from_slice(b"; ");
+            ink.styled(style::PLACE, NO_LINE);
+            return ink.out.push(b'\n');
+        };
+        if let Some(earlier) = self.written.get(&key) {
+            return ink.out.extend_from_within(earlier.clone());
+        }
+        let start = ink.out.len();
+        if self.layout.inline {
+            let chain: Vec<_> = instruction.frames().collect();
+            chain
+                .iter()
+                .rev()
+                .enumerate()
+                .for_each(|(depth, &link)| self.line(ink, link, Some(depth)));
+        } else {
+            self.line(ink, frame, None);
+        }
+        self.written.insert(key, start..ink.out.len());
+    }
+
+    /// Writes a frame's line; as a link of a chain, with its column and function.
+    fn line(&self, ink: &mut Ink, frame: Frame, depth: Option<usize>) {
+        let file = file_label(frame.path(), self.paths);
+        let mut place = [&file, ":", itoa::Buffer::new().format(frame.line())].concat();
+        if let Some(depth) = depth {
+            let function = frame.function().map(|name| format!(" in {}", self.layout.name(&name)));
+            place = format!(
+                "{:1$}{place}:{2}{3}",
+                "",
+                2 * depth,
+                frame.column(),
+                function.unwrap_or_default()
+            );
+        }
+        ink.out.extend_from_slice(b"; ");
+        ink.styled(style::PLACE, &escape(&place));
+        if let Some(text) = frame.text().map(str::trim).filter(|text| !text.is_empty()) {
+            ink.out.extend_from_slice(b"  ");
+            ink.styled(style::SOURCE, &escape(&clipped(text)));
+        }
+        ink.out.push(b'\n');
+    }
+
+    /// Writes the numbered source from after the last line that had instructions to `frame`'s.
+    pub fn up_to(&mut self, ink: &mut Ink, frame: Option<Frame<'a>>) {
+        self.current = None;
+        let Some(frame) = frame else {
+            _ = writeln!(ink.out, "{}", paint(style::PLACE, NO_LINE));
+            return;
+        };
+        let first = match self.last_line.replace(frame).filter(|last| last.path() == frame.path()) {
+            Some(last) if frame.line() - last.line() <= CONTEXT_LINES && frame.text().is_some() => {
+                last.line() + 1
+            }
+            Some(_) => frame.line(),
+            None => {
+                _ = writeln!(ink.out, "{}", paint(style::PLACE, frame.path().to_string_lossy()));
+                frame.line()
+            }
+        };
+        for number in first..=frame.line() {
+            let text = frame.source().and_then(|source| source.line(number)).unwrap_or_default();
+            let text = paint(style::SOURCE, clipped(text.trim_end()));
+            _ = writeln!(ink.out, "{:>5} | {text}", paint(style::PLACE, number.to_string()));
+        }
+    }
+}
+
+/// A file's name, or its whole path if another of the `paths` has that name too.
+pub fn file_label<'a>(path: &'a Path, paths: &[&Path]) -> Cow<'a, str> {
+    let own = path.file_name().unwrap_or(path.as_os_str());
+    let is_namesake = |other: &&Path| {
+        other.as_os_str().as_encoded_bytes().ends_with(own.as_encoded_bytes())
+            && other.as_os_str() != path.as_os_str()
+            && other.file_name() == Some(own)
+    };
+    if paths.iter().any(is_namesake) { path.to_string_lossy() } else { own.to_string_lossy() }
+}
+
+pub fn clipped(text: &str) -> Cow<'_, str> {
+    match (text.len() > SOURCE_WIDTH).then(|| text.char_indices().nth(SOURCE_WIDTH)).flatten() {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
