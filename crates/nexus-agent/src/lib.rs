@@ -30,6 +30,9 @@ pub use settings::{Settings, is_result, parse_size};
 /// The hidden subcommand of `nexus` that the agent starts, with a run's folder and a member's name.
 pub const ANALYSER_COMMAND: &str = "watch-process";
 
+/// Differs between any two versions of this crate's source, and is found in its `libnexus.so`.
+pub const BUILD_STAMP: &str = include_str!(concat!(env!("OUT_DIR"), "/stamp"));
+
 /// The bytes of `libnexus.so`, for an installation that has no such file.
 #[cfg(not(nexus_embedded))]
 pub fn library() -> &'static [u8] {

@@ -111,6 +111,11 @@ pub fn is_result(path: &Path) -> bool {
     read && start.starts_with(br#"{"kernels":"#)
 }
 
+/// Whether `path` is like `/dev/stdout`, which may lead to a file that is not nexus's to remove.
+pub(crate) fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm")
+}
+
 fn absolute(path: OsString) -> Result<PathBuf, String> {
     path::absolute(&path).map_err(|error| format!("cannot locate {}: {error}", path.display()))
 }
@@ -134,7 +139,7 @@ fn default_output(command: &OsStr) -> Result<PathBuf, String> {
 }
 
 fn capture_beside(output: &Path) -> Result<PathBuf, String> {
-    if output.starts_with("/dev") && !output.starts_with("/dev/shm") {
+    if is_device(output) {
         let output = output.display();
         return Err(format!(
             "a capture cannot lie beside {output}; name one with --capture or {CAPTURE}"

@@ -14,6 +14,7 @@
 //! even where locks do not work, and members of one run never delete each other's files.
 
 mod files;
+mod identity;
 mod member;
 
 use std::fs::{self, File, OpenOptions, TryLockError};
@@ -22,11 +23,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use files::{remove_own_files, write_atomically};
+pub use identity::Identity;
 pub use member::{Member, Presence, Role};
 
 use crate::journal::{FormatError, VERSION};
-use crate::{ContentHash, Job, Settings, sys, variables};
-use files::{is_temporary, random};
+use crate::settings::is_device;
+use crate::{Settings, sys};
+use files::is_temporary;
 
 const MANIFEST: &str = "nexus-capture";
 const LOCK: &str = "capture.lock";
@@ -40,62 +43,6 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 pub struct Run {
     capture: PathBuf,
     name: String,
-}
-
-/// What a process knows about the run that it belongs to.
-#[derive(Clone, Debug, Default)]
-pub struct Identity {
-    /// The value of [`variables::LAUNCHER`].
-    pub launcher: Option<String>,
-    /// The value of `NEXUS_RUN_ID`.
-    pub run_id: Option<String>,
-    /// What a job launcher says.
-    pub job: Job,
-    /// The value of `NEXUS_SPOOL_DIR`: where to record before moving into the capture.
-    pub spool: Option<PathBuf>,
-}
-
-impl Identity {
-    /// Reads this process's environment.
-    pub fn from_environment() -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        Self {
-            launcher: variable(variables::LAUNCHER),
-            run_id: variable(variables::RUN_ID),
-            job: Job::from_environment(),
-            spool: std::env::var_os(variables::SPOOL).and_then(|dir| std::path::absolute(dir).ok()),
-        }
-    }
-
-    /// The launcher's run and member name, and whether it is on this host.
-    pub(crate) fn launcher(&self) -> Option<(&str, &str, bool)> {
-        let (run, rest) = self.launcher.as_ref()?.split_once('/')?;
-        let (member, host) = rest.split_once('/')?;
-        is_run_name(run).then(|| (run, member, host == sys::host_name()))
-    }
-
-    /// The name of the run to be in, given the capture's current one.
-    fn choose(&self, role: Role, current: Option<&Run>) -> String {
-        let named = |id: &str| format!("run-{}", ContentHash::of(id.as_bytes()));
-        if let Some((run, _, on_this_host)) = self.launcher() {
-            // On another host the capture may be a local folder that the launcher never saw.
-            let remote = role == Role::Process && !on_this_host;
-            if remote || current.is_some_and(|current| current.name == run) {
-                return run.into();
-            }
-        }
-        // Outside a parallel job, each `nexus run` is a run of its own.
-        let alone = role == Role::Launcher && (self.job.rank.is_none() || self.job.size == Some(1));
-        if let Some(id) = self.run_id.as_ref().or(self.job.id.as_ref().filter(|_| !alone)) {
-            return named(id);
-        }
-        match current {
-            Some(current) if !alone && current.members().iter().any(Member::is_running) => {
-                current.name.clone()
-            }
-            _ => named(&random().to_string()),
-        }
-    }
 }
 
 impl Run {
@@ -165,6 +112,13 @@ impl Run {
         members
     }
 
+    /// A launcher of this run that is still running.
+    pub fn launcher(&self) -> Option<Member> {
+        self.members()
+            .into_iter()
+            .find(|member| member.role == Role::Launcher && member.is_running())
+    }
+
     /// The member called `name`.
     pub fn member(&self, name: &str) -> Option<Member> {
         Member::read(&self.path().join(LIVE), name)
@@ -196,8 +150,7 @@ impl Run {
             // This process outlived its `nexus run`, and the capture has been used again since.
             return Err(replaced());
         }
-        let mut members = self.members().into_iter();
-        match members.find(|member| member.role == Role::Launcher && member.is_running()) {
+        match self.launcher() {
             Some(Member { pid, host, .. }) => Err(io::Error::new(
                 io::ErrorKind::ResourceBusy,
                 format!("another `nexus run` (pid {pid} on {host}) is still recording into it"),
@@ -225,7 +178,7 @@ impl Run {
 /// Removes a result file so that it cannot pass for a new one. A device or a pipe stays, and so
 /// does a symbolic link, whose target goes instead.
 pub fn remove_result(path: &Path) {
-    if let Some(file) = path.canonicalize().ok().filter(|file| file.is_file()) {
+    if let Some(file) = path.canonicalize().ok().filter(|file| file.is_file() && !is_device(path)) {
         // If this fails, so will writing the new result, which is reported.
         let _ = fs::remove_file(file);
     }

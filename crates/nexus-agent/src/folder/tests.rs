@@ -1,4 +1,5 @@
 use super::*;
+use crate::Job;
 
 struct Place {
     folder: tempfile::TempDir,
@@ -71,6 +72,7 @@ fn a_launcher_owns_its_run() {
     let launcher = place.join(&rank_of("srun -n1", 1), Role::Launcher).unwrap();
     let child = Identity { launcher: Some(launcher.launcher_variable()), ..rank_of("mpirun", 4) };
     assert_eq!(place.process(&child).run, launcher.run);
+    assert_eq!(place.process(&rank_of("mpirun", 4)).run, launcher.run);
     let rival = place.join(&rank_of("srun -n1", 1), Role::Launcher).err().unwrap();
     assert!(rival.to_string().contains("still recording"), "{rival}");
 

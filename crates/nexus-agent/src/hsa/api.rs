@@ -64,6 +64,8 @@ functions! {
     }
     optional {
         system_get_info: Core(32), (u32, Pointer) -> Status;
+        load_read_index: Core(104), (Handle) -> u64;
+        load_write_index: Core(128), (Handle) -> u64;
         memory_allocate: Core(280), (Handle, usize, *mut Pointer) -> Status;
         signal_destroy: Core(320), (Handle) -> Status;
         signal_load: Core(336), (Handle) -> i64;
@@ -97,6 +99,8 @@ struct Loader {
 /// One initialisation of the runtime.
 pub struct Api {
     pub(super) next: Functions,
+    /// Whether its intercept queues fail when the GPU falls behind.
+    pub(super) overflows: bool,
     iterate_objects: unsafe extern "C" fn(Handle, NestedVisitor, Pointer) -> Status,
     object_get_info: GetInfo,
 }
@@ -163,7 +167,7 @@ impl Api {
         let (iterate_objects, object_get_info) = (loader.iterate_objects)
             .zip(loader.object_get_info)
             .ok_or("the HSA runtime lacks AMD's loader extension")?;
-        Ok(Self { next, iterate_objects, object_get_info })
+        Ok(Self { next, overflows: tables.are_of_rocm_5(), iterate_objects, object_get_info })
     }
 
     /// The runtime's library.

@@ -7,10 +7,12 @@ mod api;
 mod creation;
 pub mod hooks;
 mod packet;
+mod ring;
 mod table;
 
 pub use api::{Api, LoadedObject};
 pub use packet::{Packet, PacketKind};
+pub use ring::Ring;
 
 /// An `hsa_status_t`.
 pub type Status = u32;

@@ -88,6 +88,10 @@ impl Tables {
         }
     }
 
+    pub fn are_of_rocm_5(&self) -> bool {
+        self.core.major == 1
+    }
+
     fn locate<F>(&self, slot: &Slot<F>) -> Option<*mut Option<F>> {
         const { assert!(size_of::<Option<F>>() == 8) };
         let old_layout = self.amd.major == 1 && self.amd.bytes < AMD_BYTES_SINCE_INSERTION;

@@ -53,6 +53,8 @@ const DELAY_SHIFT: u32 = 24;
 pub enum Stop {
     /// The process reached its size cap.
     SizeCap,
+    /// The disk was full, or so nearly that the program might have needed the rest.
+    DiskFull,
     /// The agent met a fault of its own.
     Fault,
     /// A write failed with this `errno`.
@@ -64,6 +66,7 @@ impl Stop {
         match self {
             Self::SizeCap => 1,
             Self::Fault => 2,
+            Self::DiskFull => 4,
             Self::Io(code) => 3 | u64::from(code as u32) << 32,
         }
     }
@@ -73,6 +76,7 @@ impl Stop {
             0 => None,
             1 => Some(Self::SizeCap),
             3 => Some(Self::Io((word >> 32) as i32)),
+            4 => Some(Self::DiskFull),
             _ => Some(Self::Fault),
         }
     }
@@ -80,8 +84,11 @@ impl Stop {
 
 impl From<std::io::Error> for Stop {
     fn from(error: std::io::Error) -> Self {
-        const ENOSPC: i32 = 28;
-        Self::Io(error.raw_os_error().unwrap_or(ENOSPC))
+        const EIO: i32 = 5;
+        match error.kind() {
+            std::io::ErrorKind::StorageFull => Self::DiskFull,
+            _ => Self::Io(error.raw_os_error().unwrap_or(EIO)),
+        }
     }
 }
 
@@ -91,6 +98,7 @@ impl std::fmt::Display for Stop {
             Self::SizeCap => {
                 write!(formatter, "it reached the size cap (--max-size, NEXUS_MAX_SIZE)")
             }
+            Self::DiskFull => write!(formatter, "the disk is full, or nearly so"),
             Self::Fault => write!(formatter, "of a fault in the agent"),
             Self::Io(code) => {
                 write!(formatter, "a write failed: {}", std::io::Error::from_raw_os_error(code))

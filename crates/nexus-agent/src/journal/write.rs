@@ -17,6 +17,11 @@ use crate::sys::{self, Mapping};
 /// Chunks double from a page up to this size, so that a short run leaves a small file.
 const LARGEST_CHUNK: usize = 256 << 10;
 
+/// What recording leaves free for the program and the results: this, or half of a smaller disk.
+const SPARE_BYTES: u64 = 64 << 20;
+/// A journal that is still this small goes on for as long as the disk takes it.
+const MODEST_BYTES: u64 = 64 << 10;
+
 /// A journal file. Its streams share nothing but atomic counters.
 pub struct Writer {
     path: PathBuf,
@@ -67,8 +72,14 @@ impl Writer {
         self.header.words()[header::EXITED].store(1, Release);
     }
 
-    /// Takes `bytes` from what the size cap allows.
+    /// Takes `bytes` from what the size cap and the disk allow.
     pub fn spend(&self, bytes: u64) -> Result<(), Stop> {
+        let is_tight = |(free, total): (u64, u64)| free < bytes + SPARE_BYTES.min(total / 2);
+        if self.end.load(Relaxed) > MODEST_BYTES
+            && sys::disk_space(&self.path).is_some_and(is_tight)
+        {
+            return Err(Stop::DiskFull);
+        }
         let spent = self.allowance.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
         spent.map(drop).map_err(|_| Stop::SizeCap)
     }

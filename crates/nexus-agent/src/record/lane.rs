@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::timing::Stopwatch;
 use super::{Tracer, locked};
 use crate::hash::WordMap;
-use crate::hsa::{Handle, Packet, PacketKind};
+use crate::hsa::{Handle, Packet, PacketKind, Ring};
 use crate::journal::{DispatchStream, Launch, Shape};
 use crate::{Level, log};
 
@@ -27,6 +27,7 @@ struct State {
     kernels: WordMap<u32>,
     unloads: u64,
     unknown_formats: Vec<[u8; 2]>,
+    ring: Option<Ring>,
     stopwatch: Option<Stopwatch>,
     /// Room for a batch that timing rewrites.
     buffer: Vec<Packet>,
@@ -40,6 +41,7 @@ impl Lane {
             kernels: WordMap::default(),
             unloads: 0,
             unknown_formats: Vec::new(),
+            ring: None,
             stopwatch: None,
             buffer: Vec::new(),
         };
@@ -47,9 +49,9 @@ impl Lane {
     }
 
     /// Starts on a new queue, and times its dispatches if its agent is given.
-    pub fn serve(&self, queue: u32, timed_on: Option<Handle>) {
+    pub fn serve(&self, queue: u32, ring: Option<Ring>, timed_on: Option<Handle>) {
         let mut state = locked(&self.state);
-        state.queue = queue;
+        (state.queue, state.ring) = (queue, ring);
         state.stream.switch_to(queue);
         state.stopwatch = timed_on.map(Stopwatch::new);
     }
@@ -61,7 +63,8 @@ impl Lane {
         if !session.is_of_this_process() {
             return None;
         }
-        let state = &mut *locked(&self.state);
+        let mut guard = locked(&self.state);
+        let state = &mut *guard;
         let now = session.now();
         let mut rewritten = state.stopwatch.is_some().then(|| std::mem::take(&mut state.buffer));
         for (packet, index) in packets.iter().zip(first_index..) {
@@ -76,6 +79,11 @@ impl Lane {
             if let (Some(stopwatch), Some(batch)) = (&mut state.stopwatch, &mut rewritten) {
                 stopwatch.submit(self.tracer, &mut state.stream, packet, number, batch);
             }
+        }
+        if let Some(ring) = state.ring {
+            drop(guard);
+            let count = rewritten.as_ref().map_or(packets.len(), Vec::len);
+            ring.wait_for_room(&self.tracer.api, count as u64);
         }
         rewritten
     }

@@ -4,7 +4,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::{Lane, Tracer, locked};
 use crate::hash::WordMap;
-use crate::hsa::{Handle, Status};
+use crate::hsa::{Handle, Ring, Status};
 use crate::journal::{Event, Queue};
 use crate::log::say;
 
@@ -79,7 +79,7 @@ impl Tracer {
         say!(Detail, "queue {id} created at {queue:#x} on GPU {gpu}");
         self.session.record(&Event::Queue(Queue { id, gpu }));
         let timed = self.timing.is_some() && self.api.enable_profiling(queue);
-        lane.serve(id, timed.then_some(agent));
+        lane.serve(id, Ring::behind(&self.api, queue), timed.then_some(agent));
         list.traced.insert(queue, Traced { lane, agent, inner, users: 1 });
         true
     }

@@ -101,7 +101,7 @@ impl Session {
         FORK_HANDLER.call_once(|| sys::after_fork_in_child(forget_session));
         SESSION.set(Some(session));
 
-        say!(Info, "tracing into {}", settings.capture.display());
+        say!(Info, "tracing into {} with {}", settings.capture.display(), crate::BUILD_STAMP);
         let agents = api.map(Api::agents).unwrap_or_default();
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         session.record(&Event::Process(Box::new(Process {

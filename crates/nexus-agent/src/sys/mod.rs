@@ -60,11 +60,20 @@ pub fn is_local(path: &Path) -> bool {
         0xF2F5_2010,
         0xCA45_1A4E,
     ];
-    let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
+    filesystem(path).is_some_and(|[kind, ..]| LOCAL.contains(&(kind as u32)))
+}
+
+/// The bytes that are free on the filesystem of `path`, and its size, if it has one.
+pub fn disk_space(path: &Path) -> Option<(u64, u64)> {
+    let [_, block, total, _, free, ..] = filesystem(path)?;
+    (total > 0).then(|| (free.saturating_mul(block), total.saturating_mul(block)))
+}
+
+fn filesystem(path: &Path) -> Option<[u64; 15]> {
+    let path = CString::new(path.as_os_str().as_bytes()).ok()?;
     let mut facts = [0; 15];
     // SAFETY: the path is terminated, and the buffer has the size of `struct statfs`.
-    let found = unsafe { statfs(path.as_ptr(), &mut facts) } == 0;
-    found && LOCAL.contains(&(facts[0] as u32))
+    (unsafe { statfs(path.as_ptr(), &mut facts) } == 0).then_some(facts)
 }
 
 /// The file of the loaded library or program that holds `address`.

@@ -9,7 +9,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use nexus_agent::ContentHash;
+use memchr::memmem;
+use nexus_agent::{BUILD_STAMP, ContentHash};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 use rustix::process::geteuid;
 
@@ -17,10 +18,16 @@ use crate::{Error, ErrorKind, Result};
 
 pub(super) const AGENT: &str = "libnexus.so";
 
-/// The `libnexus.so` beside `executable`, or else a copy of the embedded one.
+/// The `libnexus.so` beside `executable`, unless it is left from another build; else a copy of the
+/// embedded one.
 pub(super) fn agent(executable: &Path) -> Result<PathBuf> {
     let beside = executable.with_file_name(AGENT);
-    if beside.is_file() { Ok(beside) } else { place(AGENT, nexus_agent::library(), b"") }
+    let has_stamp = |bytes: Vec<u8>| memmem::find(&bytes, BUILD_STAMP.as_bytes()).is_some();
+    if fs::read(&beside).is_ok_and(has_stamp) {
+        Ok(beside)
+    } else {
+        place(AGENT, nexus_agent::library(), b"")
+    }
 }
 
 pub(super) fn simulated_driver() -> Result<PathBuf> {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nexus_agent::Job;
-use nexus_agent::folder::{Role, Run};
+use nexus_agent::folder::Run;
 
 use crate::capture::finish::{self, Finished};
 use crate::capture::{NO_QUEUE, prepare};
@@ -23,8 +23,7 @@ pub fn watch(path: &Path, name: &str, options: &Options) -> Result<Vec<String>> 
 }
 
 fn watch_member(run: &Run, name: &str, options: &Options) -> Result<Vec<String>> {
-    let has_launcher =
-        || run.members().iter().any(|member| member.role == Role::Launcher && member.is_running());
+    let has_launcher = || run.launcher().is_some();
     let mut prepared = None;
     // It may have ended already, and have been collected along with another process.
     if let Some(member) = run.member(name) {

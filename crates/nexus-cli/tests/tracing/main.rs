@@ -1,0 +1,17 @@
+//! Traces real programs on the real runtimes, over the simulated driver.
+//!
+//! Instructions are checked against `llvm-objdump`, lines against `llvm-symbolizer`, and counts
+//! against the driver's own log.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod captures;
+mod compatibility;
+mod crashes;
+mod exports;
+mod jobs;
+mod launcher;
+mod programs;
+mod queues;
+mod stage;
