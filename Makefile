@@ -14,7 +14,7 @@ demo:
 
 test: test-build
 	@scripts/setup test
-	cargo test --workspace --locked --no-fail-fast
+	cargo test --workspace --locked --no-fail-fast; rust=$$?; "$(VENV)/pytest" && exit $$rust
 
 # `cargo test` alone would leave target/debug/libnexus.so stale.
 test-build:

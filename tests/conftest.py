@@ -1,0 +1,32 @@
+"""The fixtures that the tests share. Each is made once."""
+
+import os
+
+import pytest
+from support import EXAMPLE, NEXUS, run
+
+# The Python package, and every process that a test starts, is to use this build.
+os.environ["NEXUS_EXECUTABLE"] = str(NEXUS)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def executable():
+    """The nexus under test."""
+    assert NEXUS.is_file(), f"{NEXUS} is missing; run `make test-build`"
+    return NEXUS
+
+
+@pytest.fixture(scope="session")
+def program(tmp_path_factory):
+    """examples/hip for gfx90a. It launches `bias_relu` three times."""
+    path = tmp_path_factory.mktemp("program") / "bias_relu"
+    run("/usr/bin/hipcc", "-O2", "-g", "--offload-arch=gfx90a", EXAMPLE, "-o", path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def capture(program, tmp_path_factory):
+    """The capture of `program` on the simulated driver. Its result JSON lies beside it."""
+    result = tmp_path_factory.mktemp("capture") / "bias_relu.json"
+    run(NEXUS, "run", "--simulate", "gfx90a", "-o", result, "--", program)
+    return result.with_suffix(".nexus")
