@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 use nexus_isa::Instruction;
 use serde::Serialize;
 
+use super::grid::small_grid;
 use super::sites::{Evidence, counted};
 use super::{AccessKind, Class, Location, Site, Structure};
-use crate::{Kernel, KernelMetadata};
+use crate::{Descriptor, Kernel, KernelMetadata};
 
 /// What a [`Finding`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -69,7 +70,11 @@ const MEMORY: u64 = 16;
 const SLOW: u64 = 4;
 const MOVE: u64 = 1;
 
-pub(super) fn find(kernel: &Kernel, structures: &[Structure]) -> Vec<Finding> {
+pub(super) fn find(
+    kernel: &Kernel,
+    descriptor: &Descriptor,
+    structures: &[Structure],
+) -> Vec<Finding> {
     let metadata = kernel.metadata().ok();
     let findings = [
         metadata.and_then(|metadata| spills(metadata, structures)),
@@ -78,6 +83,7 @@ pub(super) fn find(kernel: &Kernel, structures: &[Structure]) -> Vec<Finding> {
         flat(kernel, structures),
         narrow_loads(structures),
         widened_floats(kernel, structures),
+        small_grid(kernel, descriptor),
     ];
     let mut findings: Vec<_> = findings.into_iter().flatten().collect();
     findings.sort_by_key(|finding| Reverse(finding.weight));

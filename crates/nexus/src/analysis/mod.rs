@@ -13,6 +13,7 @@
 
 mod findings;
 mod function;
+mod grid;
 mod launch;
 mod location;
 mod loops;
@@ -98,7 +99,7 @@ impl Listing {
             ));
         }
 
-        let findings = findings::find(kernel, &structures);
+        let findings = findings::find(kernel, &descriptor, &structures);
         let mut structures = structures.into_iter();
         let own = structures.next().expect("a listing starts with its kernel");
         Ok(Explanation {
