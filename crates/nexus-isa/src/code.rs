@@ -67,11 +67,41 @@ fn displacement(bytes: &[u8], text: &str) -> Option<i32> {
 /// The encodings that one disassembler has seen. It only grows, so reading takes no lock.
 pub(crate) type Table = boxcar::Vec<Decoded>;
 
+/// A place in a [`Table`]. Its top bits mark the few instructions that every listing searches for,
+/// so that the search need not fetch the others from memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry(u32);
+
+impl Entry {
+    /// Stands for an encoding that has not been decoded yet.
+    pub const MISSING: Self = Self(u32::MAX);
+    const HAS_DISPLACEMENT: u32 = 1 << 31;
+    const READS_PC: u32 = 1 << 30;
+
+    pub fn add(decoded: Decoded, table: &Table) -> Self {
+        let reads_pc = syntax::starts_with_any(&decoded.text, &["s_getpc_b64 ", "s_get_pc_i64 "]);
+        let marks = if decoded.displacement.is_some() { Self::HAS_DISPLACEMENT } else { 0 }
+            | if reads_pc { Self::READS_PC } else { 0 };
+        // Memory runs out long before the index could reach the marks.
+        Self(table.push(decoded) as u32 | marks)
+    }
+
+    #[inline]
+    pub fn reads_pc(self) -> bool {
+        self.0 & Self::READS_PC != 0
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        (self.0 % Self::READS_PC) as usize
+    }
+}
+
 /// One instruction of a [`Code`]: where it is, and its entry in the [`Table`].
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
     pub offset: u32,
-    pub entry: u32,
+    pub entry: Entry,
 }
 
 /// The instructions of one function, in address order. It takes eight bytes for each.
@@ -129,7 +159,8 @@ impl Code {
     fn instruction(&self, slot: Slot) -> Instruction<'_> {
         Instruction {
             address: self.address.wrapping_add(slot.offset.into()),
-            decoded: &self.table[slot.entry as usize],
+            table: &self.table,
+            entry: slot.entry,
         }
     }
 }
@@ -144,10 +175,16 @@ impl fmt::Debug for Code {
 #[derive(Clone, Copy)]
 pub struct Instruction<'a> {
     address: u64,
-    decoded: &'a Decoded,
+    table: &'a Table,
+    entry: Entry,
 }
 
 impl<'a> Instruction<'a> {
+    #[inline]
+    fn decoded(self) -> &'a Decoded {
+        &self.table[self.entry.index()]
+    }
+
     /// Where it starts.
     #[inline]
     pub fn address(self) -> u64 {
@@ -157,19 +194,19 @@ impl<'a> Instruction<'a> {
     /// Its size in bytes.
     #[inline]
     pub fn size(self) -> usize {
-        self.decoded.size.into()
+        self.decoded().size.into()
     }
 
     /// Its encoding.
     #[inline]
     pub fn bytes(self) -> &'a [u8] {
-        &self.decoded.window.bytes()[..self.size()]
+        &self.decoded().window.bytes()[..self.size()]
     }
 
     /// The disassembler's text, with numeric branch operands. It is always printable ASCII.
     #[inline]
     pub fn text(self) -> &'a str {
-        &self.decoded.text
+        &self.decoded().text
     }
 
     /// The first word of the text.
@@ -180,19 +217,22 @@ impl<'a> Instruction<'a> {
     /// What it does.
     #[inline]
     pub fn operation(self) -> &'a Operation {
-        self.decoded.operation.get_or_init(|| Box::new(Operation::parse(self.text())))
+        self.decoded().operation.get_or_init(|| Box::new(Operation::parse(self.text())))
     }
 
     /// Where a relative branch or call goes.
     #[inline]
     pub fn branch_target(self) -> Option<u64> {
-        Some(self.end().wrapping_add_signed(self.decoded.displacement?.into()))
+        if self.entry.0 & Entry::HAS_DISPLACEMENT == 0 {
+            return None;
+        }
+        Some(self.end().wrapping_add_signed(self.decoded().displacement?.into()))
     }
 
     /// The address after it.
     #[inline]
     pub fn end(self) -> u64 {
-        self.address.wrapping_add(self.decoded.size.into())
+        self.address.wrapping_add(self.decoded().size.into())
     }
 }
 
@@ -216,7 +256,7 @@ impl Encoding {
     /// [`Disassembler::seed`](crate::Disassembler::seed) takes them back.
     pub fn distinct<'a>(codes: impl IntoIterator<Item = &'a Code>) -> Vec<Encoding> {
         let mut texts = foldhash::HashMap::default();
-        for Instruction { decoded, .. } in codes.into_iter().flat_map(Code::iter) {
+        for decoded in codes.into_iter().flat_map(Code::iter).map(Instruction::decoded) {
             texts.entry(decoded.window).or_insert(&*decoded.text);
         }
         let mut encodings: Vec<_> = texts

@@ -33,19 +33,13 @@ pub fn may_form_addresses(bytes: &[u8]) -> bool {
 impl Code {
     /// The addresses that this code forms from the program counter, in order.
     pub fn pc_relative_addresses(&self) -> Vec<PcRelative> {
-        self.iter()
-            .enumerate()
-            .filter(|(_, instruction)| instruction.size() == 4)
-            .filter(|(_, instruction)| instruction.text().starts_with("s_get"))
-            .filter_map(|(index, _)| self.address_formed_from(index))
-            .collect()
+        let starts = self.slots.iter().enumerate().filter(|(_, slot)| slot.entry.reads_pc());
+        starts.filter_map(|(index, _)| self.address_formed_from(index)).collect()
     }
 
-    /// Follows the sequence that starts at `start`, if that reads the program counter.
+    /// Follows the sequence from the instruction that reads the program counter.
     fn address_formed_from(&self, start: usize) -> Option<PcRelative> {
-        let ("s_getpc_b64" | "s_get_pc_i64", pair) = split_mnemonic(self.at(start).text()) else {
-            return None;
-        };
+        let (_, pair) = split_mnemonic(self.at(start).text());
         let (register, _) = register_range(pair, 's')?;
         let (mut low, mut first_addition) = (None, None);
         for index in start + 1..self.len().min(start + REACH) {

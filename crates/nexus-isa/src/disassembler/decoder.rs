@@ -27,6 +27,7 @@ const ROUNDS_OF_PREDICTION: usize = 6;
 pub struct Disassembler {
     mode: Mode,
     generation: u32,
+    formats: Formats,
     libraries: Arc<Libraries>,
     chosen: OnceLock<Result<Arc<Pool>>>,
     table: Arc<Table>,
@@ -47,8 +48,10 @@ struct Walk<'a> {
 
 impl Disassembler {
     pub(super) fn new(mode: Mode, generation: u32, libraries: Arc<Libraries>) -> Self {
+        let formats = Formats::of(&mode.processor, generation);
         Self {
-            memo: RwLock::new(Memo::new(Formats::of(&mode.processor, generation))),
+            memo: RwLock::new(Memo::new(formats)),
+            formats,
             mode,
             generation,
             libraries,
@@ -142,7 +145,7 @@ impl Disassembler {
                     memo.insert(Window::new(rest), decoded, &self.table);
                     learned = true;
                 }
-                offset += memo.find(rest).map_or_else(|| memo.predicted_size(rest), |f| f.size());
+                offset += memo.find(rest).map_or_else(|| self.formats.size(rest), |f| f.size());
             }
         }
         learned
@@ -151,17 +154,12 @@ impl Disassembler {
     /// Decodes the gaps, except those that other threads are decoding, for which it waits.
     fn learn_from_library(&self, walks: &[Walk], round: usize) -> Result<()> {
         let pool = self.pool()?;
+        let unknown = self.distinct_unknown(walks, round);
         let (mut claims, mut windows, mut awaited) = (Vec::new(), Vec::new(), Vec::new());
         {
             let mut in_flight = unpoisoned(self.in_flight.lock());
             let memo = unpoisoned(self.memo.read());
-            for rest in walks.iter().flat_map(|walk| walk.unknown(round)) {
-                if memo.find(rest).is_some() {
-                    continue;
-                }
-                // After the first round, what is left may depend on all of its window.
-                let extent = if round == 0 { memo.predicted_size(rest) } else { rest.len() };
-                let claim = Window::new(&rest[..extent.min(rest.len())]);
+            for (claim, rest) in unknown.into_iter().filter(|(_, rest)| memo.find(rest).is_none()) {
                 if in_flight.insert(claim) {
                     claims.push(claim);
                     windows.push(Window::new(rest));
@@ -187,6 +185,18 @@ impl Disassembler {
         let is_awaited = |flying: &mut HashSet<_>| awaited.iter().any(|key| flying.contains(key));
         drop(self.landed.wait_while(in_flight, is_awaited));
         outcome
+    }
+
+    /// Each encoding that needs decoding, once, with the code from where it first occurs.
+    fn distinct_unknown<'a>(&self, walks: &'a [Walk], round: usize) -> Vec<(Window, &'a [u8])> {
+        let mut seen = HashSet::default();
+        let places = walks.iter().flat_map(|walk| walk.unknown(round));
+        let keyed = places.map(|rest| {
+            // After the first round, what is left may depend on all of its window.
+            let extent = if round == 0 { self.formats.size(rest) } else { rest.len() };
+            (Window::new(&rest[..extent.min(rest.len())]), rest)
+        });
+        keyed.filter(|&(key, _)| seen.insert(key)).collect()
     }
 
     fn widened(&self, mut decoded: Decoded) -> Decoded {

@@ -2,40 +2,28 @@
 
 use foldhash::HashMap;
 
-use super::sizes::Formats;
+use super::sizes::{Formats, head};
 use super::window::Window;
-use crate::code::{Decoded, Slot, Table};
+use crate::code::{Decoded, Entry, Slot, Table};
 
 /// An index into a [`Table`], by encoding.
 pub(super) struct Memo {
     formats: Formats,
     /// Instructions of one or two words whose size was predicted: nearly all.
-    short: HashMap<u64, u32>,
+    short: HashMap<u64, Entry>,
     /// Longer instructions by their bytes, and whatever was mispredicted by its whole window.
     other: HashMap<Window, Found>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Found {
-    entry: u32,
+    entry: Entry,
     size: u8,
 }
 
 impl Found {
     pub fn size(self) -> usize {
         self.size.into()
-    }
-}
-
-/// The entry of a slot whose encoding has not been decoded yet.
-const MISSING: u32 = u32::MAX;
-
-/// The first two words, padded with zeros.
-#[inline]
-fn head(bytes: &[u8]) -> u64 {
-    match bytes.first_chunk() {
-        Some(&head) => u64::from_le_bytes(head),
-        None => bytes.iter().rev().fold(0, |head, &byte| head << 8 | u64::from(byte)),
     }
 }
 
@@ -49,15 +37,9 @@ impl Memo {
         Self { formats, short: HashMap::default(), other: HashMap::default() }
     }
 
-    #[inline]
-    pub fn predicted_size(&self, bytes: &[u8]) -> usize {
-        let head = head(bytes);
-        self.formats.size(head as u32, (head >> 32) as u32)
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, bytes: &[u8]) -> Option<Found> {
-        let size = self.predicted_size(bytes);
+        let size = self.formats.size(bytes);
         if size <= bytes.len().min(8)
             && let Some(&entry) = self.short.get(&short_key(head(bytes), size))
         {
@@ -66,6 +48,7 @@ impl Memo {
         self.find_other(bytes, size)
     }
 
+    #[inline(never)]
     fn find_other(&self, bytes: &[u8], size: usize) -> Option<Found> {
         if size > 8
             && let Some(encoding) = bytes.get(..size)
@@ -80,9 +63,9 @@ impl Memo {
     /// Records what starts `window`.
     pub fn insert(&mut self, window: Window, decoded: Decoded, table: &Table) {
         let (bytes, size) = (window.bytes(), decoded.size);
-        let predicted = !decoded.is_data() && self.predicted_size(bytes) == usize::from(size);
+        let predicted = !decoded.is_data() && self.formats.size(bytes) == usize::from(size);
         let key = if predicted { decoded.window } else { window };
-        let add = || table.push(decoded) as u32;
+        let add = || Entry::add(decoded, table);
         if predicted && size <= 8 {
             self.short.entry(short_key(head(bytes), size.into())).or_insert_with(add);
         } else {
@@ -100,7 +83,7 @@ impl Memo {
                 Some(found) => (found.entry, found.size()),
                 None => {
                     gaps.push(slots.len());
-                    (MISSING, self.predicted_size(rest))
+                    (Entry::MISSING, self.formats.size(rest))
                 }
             };
             slots.push(Slot { offset: offset as u32, entry });

@@ -21,6 +21,15 @@ const DPP: u32 = 0xfa;
 const DPP8: u32 = 0xe9;
 const DPP8_FETCH_INACTIVE: u32 = 0xea;
 
+/// The first two words, padded with zeros.
+#[inline]
+pub(super) fn head(bytes: &[u8]) -> u64 {
+    match bytes.first_chunk() {
+        Some(&head) => u64::from_le_bytes(head),
+        None => bytes.iter().rev().fold(0, |head, &byte| head << 8 | u64::from(byte)),
+    }
+}
+
 impl Formats {
     pub fn of(processor: &str, generation: u32) -> Self {
         match generation {
@@ -32,9 +41,11 @@ impl Formats {
         }
     }
 
-    /// The size in bytes. Whether it is above 4 depends on `first` alone.
-    #[inline]
-    pub fn size(self, first: u32, second: u32) -> usize {
+    /// The size of the instruction that starts `bytes`. Whether it is above 4 depends on the first
+    /// word alone.
+    #[inline(always)]
+    pub fn size(self, bytes: &[u8]) -> usize {
+        let (first, second) = (head(bytes) as u32, (head(bytes) >> 32) as u32);
         let words = match first >> 30 {
             0b10 => 1 + self.after_scalar(first),
             0b11 if self == Self::Gfx9 => 2 + 2 * usize::from(first >> 16 == 0xd3ac),

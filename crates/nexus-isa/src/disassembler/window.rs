@@ -1,9 +1,11 @@
 //! A short run of code, as a key.
 
+use std::hash::{Hash, Hasher};
+
 use super::protocol::WINDOW;
 
 /// Up to one longest instruction's worth of bytes.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Window {
     padded: [u8; WINDOW],
     length: u8,
@@ -22,5 +24,17 @@ impl Window {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         &self.padded[..self.length.into()]
+    }
+}
+
+/// Windows that differ only in trailing zeros are rare enough to share a hash.
+impl Hash for Window {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.padded
+            .as_chunks()
+            .0
+            .iter()
+            .for_each(|&word| state.write_u32(u32::from_ne_bytes(word)));
     }
 }

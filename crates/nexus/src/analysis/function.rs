@@ -7,7 +7,8 @@ use nexus_isa::{Inputs, Liveness};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use super::{Approximation, Block, Edge, Live, Location, LoopSummary, Mix, Structure};
+use super::location::exact_frame;
+use super::{Approximation, Block, Class, Edge, Live, Location, LoopSummary, Mix, Structure};
 use crate::{Body, Descriptor};
 
 /// A called function may rely on any register that the calling convention fills or preserves.
@@ -37,6 +38,9 @@ pub struct FunctionAnalysis {
     /// The live registers at each instruction. In JSON, an array for each kind of register.
     #[serde(serialize_with = "as_columns")]
     pub live: Vec<Live>,
+    /// The class of each instruction.
+    #[serde(skip)]
+    pub classes: Vec<Class>,
 }
 
 /// What one source line made.
@@ -102,14 +106,26 @@ impl FunctionAnalysis {
         };
         let lines = lines(&structure, &live);
         let (blocks, edges) = (structure.flow.blocks, structure.flow.edges);
-        Self { name, mix, loops, lines, peak, approximations, blocks, edges, live }
+        Self {
+            name,
+            mix,
+            loops,
+            lines,
+            peak,
+            approximations,
+            blocks,
+            edges,
+            live,
+            classes: structure.classes,
+        }
     }
 }
 
 fn peak(body: &Body, live: &[Live], kind: impl Fn(&Live) -> u16) -> Option<Peak> {
     let count = live.iter().map(&kind).max().filter(|&count| count > 0)?;
     let places = || body.instructions().zip(live).filter(|(_, live)| kind(live) == count);
-    let with_line = places().find(|(instruction, _)| instruction.user_frame().is_some());
+    let exact = places().find(|(at, _)| exact_frame(body, at.index()).is_some());
+    let with_line = exact.or_else(|| places().find(|(at, _)| at.user_frame().is_some()));
     let (instruction, _) = with_line.or_else(|| places().next())?;
     let location = instruction.user_frame().and_then(Location::of);
     Some(Peak { count, address: instruction.address(), location })

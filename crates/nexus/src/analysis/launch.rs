@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use nexus_isa::Processor;
+use nexus_isa::{Processor, Usage};
 use serde::Serialize;
 
 use super::WorkgroupSize;
-use crate::{Kernel, Occupancy};
+use super::sites::counted;
+use crate::{Kernel, Limit, Occupancy};
 
 /// The occupancy for one workgroup size and amount of LDS.
 #[derive(Clone, Debug, Serialize)]
@@ -24,6 +25,10 @@ pub struct LaunchOccupancy {
     /// What fits.
     #[serde(flatten)]
     pub occupancy: Occupancy,
+    /// What limits it, such as `132 VGPRs and 32 KiB of LDS`; `None` at the maximum.
+    pub limits: Option<String>,
+    /// The cut that gains a wave, such as `4 fewer VGPRs: 4 waves, not 3`.
+    pub advice: Option<String>,
 }
 
 pub(super) fn occupancies(kernel: &Kernel) -> Vec<LaunchOccupancy> {
@@ -46,13 +51,48 @@ pub(super) fn occupancies(kernel: &Kernel) -> Vec<LaunchOccupancy> {
     }
     let occupancies = distinct.into_iter().filter_map(|(shape, dispatches)| {
         let usage = kernel.usage(&processor, shape)?;
+        let occupancy = processor.occupancy(&usage)?;
         Some(LaunchOccupancy {
+            limits: limits(&occupancy, &usage),
+            advice: advice(&occupancy),
             workgroup_size: usage.workgroup_size,
             lds_bytes: usage.lds_bytes,
             vgprs: usage.vgprs,
             dispatches: shape.map(|_| dispatches),
-            occupancy: processor.occupancy(&usage)?,
+            occupancy,
         })
     });
     occupancies.collect()
+}
+
+fn limits(occupancy: &Occupancy, usage: &Usage) -> Option<String> {
+    listed(occupancy.limited_by.iter().map(|limit| match limit {
+        Limit::Vgprs => format!("{} VGPRs", usage.vgprs),
+        Limit::Sgprs => format!("{} SGPRs", usage.sgprs),
+        Limit::Lds if usage.lds_bytes.is_multiple_of(1024) => {
+            format!("{} KiB of LDS", usage.lds_bytes / 1024)
+        }
+        Limit::Lds => format!("{} bytes of LDS", usage.lds_bytes),
+        Limit::WorkgroupSize => "the workgroup size".to_owned(),
+    }))
+}
+
+fn advice(occupancy: &Occupancy) -> Option<String> {
+    let gain = occupancy.gain?;
+    let parts = [
+        (gain.fewer_vgprs, "fewer VGPR", "fewer VGPRs"),
+        (gain.fewer_sgprs, "fewer SGPR", "fewer SGPRs"),
+        (gain.fewer_lds_bytes, "byte less LDS", "bytes less LDS"),
+    ];
+    let needed = parts.into_iter().filter(|&(amount, ..)| amount > 0);
+    let cut = listed(needed.map(|(amount, one, many)| counted(amount.into(), one, many)))?;
+    Some(format!("{cut}: {} waves, not {}", gain.waves, occupancy.waves))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+fn listed(items: impl Iterator<Item = String>) -> Option<String> {
+    match items.collect::<Vec<_>>().split_last()? {
+        (only, []) => Some(only.clone()),
+        (last, others) => Some(format!("{} and {last}", others.join(", "))),
+    }
 }

@@ -34,6 +34,14 @@ impl Location {
     }
 }
 
+/// An instruction's line, unless the compiler dropped the innermost one. All that is left then is
+/// an enclosing call, often the one that holds the whole kernel.
+pub(super) fn exact_frame(body: &Body, index: usize) -> Option<Frame<'_>> {
+    let instruction = body.get(index)?;
+    instruction.frames().next().filter(|innermost| innermost.line() != 0)?;
+    instruction.user_frame()
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.source.path().file_name().unwrap_or_default().display(), self.line)

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::location::exact_frame;
 use super::{Class, ControlFlow, Location, Loop, Mix};
 use crate::Body;
 
@@ -58,7 +59,7 @@ impl<'a> Structure<'a> {
     }
 
     /// Gives each loop the line of a branch back to its header. Failing that, it takes the line of
-    /// a branch out of the loop, then any line of the loop's own blocks.
+    /// a branch out of the loop, then the last line before a branch back, then any of its own.
     fn locate(&self, loops: &mut [LoopSummary]) {
         if !self.body.has_lines() {
             return;
@@ -66,24 +67,21 @@ impl<'a> Structure<'a> {
         let blocks = &self.flow.blocks;
         let mut offer = |index: Option<usize>, instruction| {
             if let Some(location @ None) = index.map(|index| &mut loops[index].location) {
-                *location = Location::of_instruction(self.body, instruction);
+                *location = exact_frame(self.body, instruction).and_then(Location::of);
             }
         };
         let last_of = |block: usize| blocks[block].instructions.end - 1;
         let depth = |block: usize| self.flow.depth_of(last_of(block));
-        for edge in self.flow.edges.iter().filter(|edge| edge.back) {
-            // A header may be reached by falling out of a block that ends with ordinary work.
-            if self.classes[last_of(edge.from)] == Class::Branch
-                && depth(edge.from) == depth(edge.to)
-            {
-                offer(blocks[edge.to].innermost_loop, last_of(edge.from));
-            }
-        }
-        for edge in self.flow.edges.iter().filter(|edge| depth(edge.to) < depth(edge.from)) {
+        let edges = || self.flow.edges.iter();
+        let latches = || edges().filter(|edge| edge.back && depth(edge.from) == depth(edge.to));
+        // A header may be reached by falling out of a block that ends with ordinary work.
+        let branches_back =
+            latches().filter(|edge| self.classes[last_of(edge.from)] == Class::Branch);
+        for edge in branches_back.chain(edges().filter(|edge| depth(edge.to) < depth(edge.from))) {
             offer(blocks[edge.from].innermost_loop, last_of(edge.from));
         }
-        for block in blocks {
-            block.instructions.clone().for_each(|index| offer(block.innermost_loop, index));
+        for block in latches().map(|edge| &blocks[edge.from]).chain(blocks) {
+            block.instructions.clone().rev().for_each(|index| offer(block.innermost_loop, index));
         }
     }
 }

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::Serialize;
 
+use super::location::exact_frame;
 use super::{AccessKind, Location, Structure};
 use crate::Frame;
 
@@ -28,7 +29,7 @@ pub struct Site {
     /// Their distinct mnemonics.
     pub mnemonics: Vec<String>,
     /// How many of them have no line of their own, as spill code often has not, and took this one
-    /// from a neighbour in their block.
+    /// from a neighbour in their block or from the call around them.
     pub inferred: usize,
     /// Their addresses.
     pub addresses: Vec<u64>,
@@ -56,8 +57,10 @@ impl Evidence {
             let mut by_line = HashMap::default();
             let picked = pick(place, structure).into_iter();
             for instruction in picked.filter_map(|index| structure.body.get(index)) {
-                let frame =
-                    instruction.user_frame().or_else(|| nearby(structure, instruction.index()));
+                let exact = exact_frame(structure.body, instruction.index());
+                let frame = exact
+                    .or_else(|| nearby(structure, instruction.index()))
+                    .or(instruction.user_frame());
                 let depth = structure.flow.depth_of(instruction.index());
                 let at = *by_line.entry(frame.map(|frame| frame.line_key())).or_insert_with(|| {
                     evidence.sites.push(Site {
@@ -76,7 +79,7 @@ impl Evidence {
                 if !site.mnemonics.iter().any(|known| known == mnemonic) {
                     site.mnemonics.push(mnemonic.to_owned());
                 }
-                site.inferred += usize::from(frame.is_some() && instruction.user_frame().is_none());
+                site.inferred += usize::from(frame.is_some() && exact.is_none());
                 site.depth = site.depth.max(depth);
                 site.addresses.push(instruction.address());
                 site.weight += ROUNDS.pow(depth.min(DEEPEST));
@@ -106,7 +109,7 @@ impl Evidence {
 fn nearby<'a>(structure: &Structure<'a>, index: usize) -> Option<Frame<'a>> {
     let Structure { body, flow, .. } = structure;
     let block = &flow.blocks[flow.block_of(index)].instructions;
-    let line = |at| body.get(at)?.user_frame();
+    let line = |at| exact_frame(body, at);
     let before = || (block.start..index).rev().take(REACH).find_map(line);
     let after = || (index..block.end).take(REACH).find_map(line);
     let instruction = body.code.at(index);

@@ -146,15 +146,21 @@ impl Gate {
                 Some(Objection { verdict, kernel: Some(index), metric: Some(metric), message })
             }));
         }
-        if diff.summary.changed + diff.summary.unchanged == 0 {
-            let message = "the inputs have no kernel in common".to_owned();
-            objections.push(Objection {
+        let doubts = [
+            (
+                diff.summary.changed + diff.summary.unchanged == 0,
+                "the inputs have no kernel in common",
+            ),
+            (diff.is_partial, "a part of an input could not be read"),
+        ];
+        objections.extend(doubts.into_iter().filter(|&(holds, _)| holds).map(|(_, message)| {
+            Objection {
                 verdict: Verdict::CannotTell,
                 kernel: None,
                 metric: None,
-                message,
-            });
-        }
+                message: message.into(),
+            }
+        }));
         objections.sort_by_key(|objection| objection.verdict != Verdict::Worse);
         Judgement {
             verdict: objections.first().map_or(Verdict::Pass, |first| first.verdict),

@@ -44,6 +44,9 @@ pub struct Diff {
     pub notes: Vec<String>,
     #[serde(skip)]
     old_sides: Vec<Side>,
+    /// Whether a part of either input could not be read.
+    #[serde(skip)]
+    is_partial: bool,
 }
 
 /// How many kernels have each status.
@@ -135,7 +138,8 @@ impl Diff {
             KernelDiff { status, basis: pair.basis, old, new, rivals: pair.rivals }
         };
         let kernels = pairs.into_iter().map(compare).collect();
-        Self { summary, kernels, notes, old_sides: old }
+        let is_partial = [old_input, new_input].iter().any(|input| !input.problems().is_empty());
+        Self { summary, kernels, notes, old_sides: old, is_partial }
     }
 }
 

@@ -3,13 +3,12 @@
 use std::fmt::{self, Write};
 
 use nexus::analysis::{
-    AgprFile, Approximation, Explanation, Finding, FunctionAnalysis, Gain, LaunchOccupancy,
-    WorkgroupSize,
+    AgprFile, Approximation, Explanation, Finding, FunctionAnalysis, LaunchOccupancy, WorkgroupSize,
 };
-use nexus::{Kernel, Limit, Listing, SourceStatus};
+use nexus::{Kernel, Listing, SourceStatus};
 
 use super::mix_table;
-use super::words::{listed, place, source};
+use super::words::{place, source};
 use crate::terminal::{self, Table, bytes, count, paint, style};
 
 const MOST_LAUNCHES: usize = 3;
@@ -84,21 +83,11 @@ fn row(out: &mut String, label: &str, text: impl fmt::Display) -> fmt::Result {
 fn write_occupancy(out: &mut String, launch: &LaunchOccupancy) -> fmt::Result {
     let occupancy = &launch.occupancy;
     let waves = format!("{} of {} waves per SIMD", occupancy.waves, occupancy.max_waves);
-    let limits = occupancy.limited_by.iter().map(|limit| match limit {
-        Limit::Vgprs => count(launch.vgprs.into(), "VGPR"),
-        Limit::Sgprs => "SGPRs".to_owned(),
-        Limit::Lds => format!("{} of LDS", bytes(launch.lds_bytes.into())),
-        Limit::WorkgroupSize => "the workgroup size".to_owned(),
-    });
-    let limits = match listed(&limits.collect::<Vec<_>>()) {
-        limits if limits.is_empty() => limits,
-        limits => format!(", limited by {limits}"),
-    };
+    let limits =
+        launch.limits.as_ref().map(|limits| format!(", limited by {limits}")).unwrap_or_default();
     let look = if limits.is_empty() { style::GOOD } else { style::HEADING };
     row(out, "occupancy", format_args!("{}{limits}", paint(look, waves)))?;
-    if let Some(gain) = &occupancy.gain {
-        row(out, "", format_args!("{}: {} waves, not {}", cut(gain), gain.waves, occupancy.waves))?;
-    }
+    launch.advice.iter().try_for_each(|advice| row(out, "", advice))?;
     let size = launch.workgroup_size.largest();
     let is_exact = matches!(launch.workgroup_size, WorkgroupSize::Exactly(_));
     // The compiler's figure is that of the fullest SIMD, so only a whole wave less is news.
@@ -125,23 +114,10 @@ fn write_occupancy(out: &mut String, launch: &LaunchOccupancy) -> fmt::Result {
     row(out, "", paint(style::FAINT, format!("LLVM's model, {basis}")))
 }
 
-fn cut(gain: &Gain) -> String {
-    let parts = [
-        (gain.fewer_vgprs, "fewer VGPR"),
-        (gain.fewer_sgprs, "fewer SGPR"),
-        (gain.fewer_lds_bytes, "fewer LDS byte"),
-    ];
-    let needed = parts.into_iter().filter(|&(amount, _)| amount > 0);
-    listed(&needed.map(|(amount, noun)| count(amount.into(), noun)).collect::<Vec<_>>())
-}
-
 fn write_resources(out: &mut String, kernel: &Kernel, explanation: &Explanation) -> fmt::Result {
     let Ok(used) = kernel.resources() else { return Ok(()) };
     let mut parts = vec![count(used.vgprs.into(), "VGPR")];
-    if let Some(launch) = explanation.occupancies.first().filter(|launch| launch.vgprs > used.vgprs)
-    {
-        write!(parts[0], " (the descriptor allocates {})", launch.vgprs)?;
-    }
+
     match (used.agprs, explanation.agpr_file) {
         (0, _) => {}
         (agprs, Some(AgprFile::Unified)) => write!(parts[0], ", {agprs} of them AGPRs")?,
@@ -151,7 +127,15 @@ fn write_resources(out: &mut String, kernel: &Kernel, explanation: &Explanation)
     for (size, kind) in [(used.lds_bytes, "LDS"), (used.scratch_bytes, "scratch")] {
         parts.extend((size > 0).then(|| format!("{} of {kind}", bytes(size.into()))));
     }
-    row(out, "uses", parts.join(", "))
+    row(out, "uses", parts.join(", "))?;
+    let padded = explanation.occupancies.first().filter(|launch| launch.vgprs > used.vgprs);
+    padded.map_or(Ok(()), |launch| {
+        let text = format!(
+            "the descriptor allocates {} VGPRs, which a bound on waves per EU can cause",
+            launch.vgprs
+        );
+        row(out, "", paint(style::WARNING, text))
+    })
 }
 
 fn write_peaks(out: &mut String, function: &FunctionAnalysis) -> fmt::Result {

@@ -23,11 +23,3 @@ pub fn source(location: Option<&Location>, used: usize) -> String {
     let kept: String = letters.by_ref().take(terminal::name_width(used).min(80)).collect();
     if letters.next().is_some() { kept + "…" } else { kept }
 }
-
-/// `a`, `a and b`, `a, b and c`.
-pub fn listed(items: &[String]) -> String {
-    match items {
-        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => items.concat(),
-    }
-}
