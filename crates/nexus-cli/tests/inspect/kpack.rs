@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use nexus_testkit::Llvm;
+use nexus_testkit::{Llvm, python, run};
 use serde_json::json;
 
 use crate::common::{Ask, column};
@@ -92,4 +92,24 @@ fn a_missing_archive_is_named_and_can_be_pointed_to() {
             PAIR
         );
     }
+}
+
+#[test]
+fn a_wheel_has_its_own_archives_or_says_that_they_are_elsewhere() {
+    let scratch = Scratch::new();
+    library(&scratch);
+    let zip = |name: &str, members: &[&str]| {
+        run(python()
+            .args(["-m", "zipfile", "-c", name])
+            .args(members)
+            .current_dir(scratch.path("")));
+        scratch.path(name)
+    };
+    nexus!["ls", zip("host.whl", &["lib"])].exits(2).says(&[
+        "host.whl",
+        "kpack",
+        "another package",
+    ]);
+    scratch.write(".kpack/blas_gfx90a.kpack", archive("gfx90a", &object("gfx90a"), true));
+    assert_eq!(symbols(&zip("whole.whl", &["lib", ".kpack"])), PAIR.repeat(2));
 }

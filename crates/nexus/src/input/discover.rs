@@ -21,13 +21,13 @@ use crate::{CodeObject, Error, ErrorKind, Result};
 /// The code objects in the file or folder at `path`. It is an error if there are none.
 pub(crate) fn objects(path: &Path, context: &Arc<Context>) -> Result<Vec<CodeObject>> {
     let is_folder = fs::metadata(path).map_err(|error| Error::io(path, error))?.is_dir();
-    let search = Search { context, nvidia: AtomicBool::new(false) };
+    let search = Search { context, nvidia: AtomicBool::new(false), moved: AtomicBool::new(false) };
     let known = context.problems();
     let holders = if is_folder { search.folder(path) } else { search.file(path, 0)? };
     if holders.is_empty() {
         let mut faults = context.problems();
         faults.retain(|fault| !known.contains(fault));
-        return Err(nothing_found(path, is_folder, search.nvidia.into_inner(), &faults));
+        return Err(nothing_found(path, is_folder, &search, &faults));
     }
     // An archive that a library points to may also have been found on its own.
     let mut seen = HashSet::default();
@@ -35,13 +35,16 @@ pub(crate) fn objects(path: &Path, context: &Arc<Context>) -> Result<Vec<CodeObj
     Ok(distinct.flat_map(|holder| CodeObject::all_in(holder, path, context)).collect())
 }
 
-fn nothing_found(path: &Path, is_folder: bool, nvidia: bool, faults: &[Error]) -> Error {
+fn nothing_found(path: &Path, is_folder: bool, search: &Search, faults: &[Error]) -> Error {
     if let Some(first) = faults.first() {
         let all: Vec<_> = faults.iter().map(Error::to_string).collect();
         return Error::new(first.kind(), all.join("\n"));
     }
     let why = match sniff(path) {
-        _ if nvidia => "it has code for NVIDIA GPUs only".to_owned(),
+        _ if search.moved.load(Relaxed) => {
+            "it was moved to kpack archives, which come in another package".to_owned()
+        }
+        _ if search.nvidia.load(Relaxed) => "it has code for NVIDIA GPUs only".to_owned(),
         _ if is_folder => "no file in this folder has any, and it is not a capture".to_owned(),
         Ok(Some(format)) => format!("this {format} has none"),
         _ if fs::metadata(path).is_ok_and(|file| file.len() == 0) => "the file is empty".to_owned(),
@@ -87,6 +90,8 @@ pub(crate) fn files_under(folder: &Path, context: &Context) -> Vec<PathBuf> {
 pub(super) struct Search<'a> {
     pub context: &'a Arc<Context>,
     nvidia: AtomicBool,
+    /// Whether a library in a wheel points to kpack archives.
+    moved: AtomicBool,
 }
 
 impl Search<'_> {
@@ -128,6 +133,7 @@ impl Search<'_> {
             containers.map(|container| Holder::new(file.clone(), container)).collect();
         // Paths mean nothing inside a wheel, whose other members are searched anyway.
         if file.member.is_some() {
+            self.moved.fetch_or(contents.kpack.is_some(), Relaxed);
             return holders;
         }
         if let Some(reference) = contents.kpack {

@@ -94,7 +94,9 @@ impl Ls {
             if self.objects {
                 write_objects(&mut out, &objects)?;
             } else {
-                self.write_rows(&mut out, &kernels, &opaque)?;
+                let simulated = input.capture().is_some_and(|capture| capture.simulated);
+                let rows = Rows::new(&kernels, &opaque, self.long, simulated);
+                self.write_rows(&mut out, rows, &kernels, &opaque)?;
             }
             out.flush()?;
         }
@@ -108,10 +110,10 @@ impl Ls {
     fn write_rows(
         &self,
         out: &mut impl Write,
+        mut rows: Rows,
         kernels: &[Kernel],
         opaque: &[&Arc<CodeObject>],
     ) -> io::Result<()> {
-        let mut rows = Rows::new(kernels, opaque, self.long);
         rows.name = match (self.symbols, self.full_names) {
             (true, _) => |kernel, _| kernel.symbol().into(),
             (_, true) => |kernel, _| kernel.name().into(),

@@ -45,8 +45,14 @@ const LAUNCH_COLUMNS: [(&str, LaunchCell); 5] = [
 ];
 
 impl Rows {
-    pub fn new(kernels: &[Kernel], opaque: &[&Arc<CodeObject>], long: bool) -> Self {
+    pub fn new(
+        kernels: &[Kernel],
+        opaque: &[&Arc<CodeObject>],
+        long: bool,
+        simulated: bool,
+    ) -> Self {
         let column = |(title, cell): (&'static str, LaunchCell)| {
+            let title = if simulated && title == "TIME" { "SIMULATED TIME" } else { title };
             let widths = kernels
                 .iter()
                 .map_while(Kernel::launches)
