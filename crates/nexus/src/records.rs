@@ -3,8 +3,10 @@
 //! A document is `{"schema": 1, "kernels": [...]}`. Fields are added, but never renamed or removed.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -96,10 +98,34 @@ pub struct ListingRecord<'a> {
     #[serde(flatten)]
     flow: Option<ControlFlow>,
     functions: Vec<FunctionRecord<'a>>,
-    sources: Vec<Arc<SourceFile>>,
+    sources: Vec<QuotedSource>,
     coverage: Coverage,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     notes: &'a [String],
+}
+
+/// A source file, with the text of the lines that frames name.
+#[derive(Serialize)]
+struct QuotedSource {
+    #[serde(flatten)]
+    file: Arc<SourceFile>,
+    lines: BTreeMap<u32, String>,
+}
+
+impl QuotedSource {
+    fn all_of(listing: &Listing, filter: &InstructionFilter) -> Vec<Self> {
+        let quote = |file| Self { file, lines: BTreeMap::new() };
+        let mut sources: Vec<_> = listing.sources().into_iter().map(quote).collect();
+        let mut seen = HashSet::default();
+        let frames = listing.matches(filter).flat_map(|found| found.instruction.frames());
+        for frame in frames.filter(|frame| seen.insert(frame.line_key())) {
+            let source = sources.iter_mut().find(|source| source.file.path() == frame.path());
+            if let Some((source, text)) = source.zip(frame.text()) {
+                source.lines.insert(frame.line(), text.to_owned());
+            }
+        }
+        sources
+    }
 }
 
 #[derive(Serialize)]
@@ -131,7 +157,7 @@ impl<'a> ListingRecord<'a> {
             instructions: Instructions(listing.body(), filter),
             flow: None,
             functions: listing.bodies()[1..].iter().map(function).collect(),
-            sources: listing.sources(),
+            sources: QuotedSource::all_of(listing, filter),
             coverage: listing.coverage(),
             notes: listing.notes(),
         }

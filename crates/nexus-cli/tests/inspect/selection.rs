@@ -61,6 +61,7 @@ fn an_ambiguous_name_lists_the_candidates_and_a_way_to_pick() {
         ["scale(float*)"]
     );
     assert_eq!(nexus!["show", overloads(), "scale", "--all"].kernels().len(), 2);
+    assert_eq!(nexus!["ls", overloads(), "scale"].kernels().len(), 2);
     nexus!["show", overloads(), "scale", "--pick", "3"].exits(2).says(&["only 2"]);
 }
 

@@ -69,6 +69,15 @@ impl Project {
 
     fn show(&self, flags: &[&str]) -> Shown {
         let source = self.command(flags).kernels()[0]["sources"][0].take();
+        let quoted = source["lines"]
+            .as_object()
+            .unwrap()
+            .values()
+            .any(|line| line.as_str().unwrap().contains("*p ="));
+        assert_eq!(
+            quoted,
+            source["status"].as_str().unwrap().ends_with("verified") || flags == ["--allow-stale"]
+        );
         let field = |name: &str| source[name].as_str().unwrap().to_owned();
         Shown {
             file: field("file").into(),

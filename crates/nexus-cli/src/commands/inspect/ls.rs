@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use nexus::records::{KernelRecord, ObjectRecord};
-use nexus::{CodeObject, Format, Input, Kernel, SortKey};
+use nexus::{CodeObject, Format, Input, Kernel, Selection, SortKey};
 use rayon::prelude::*;
 
 use super::rows::Rows;
@@ -30,6 +30,9 @@ Examples:
 pub struct Ls {
     /// A capture, any file that holds GPU code, or a folder of such files
     input: PathBuf,
+    /// Only the kernels with this symbol, this name, or this in either
+    #[arg(conflicts_with = "objects")]
+    kernel: Option<String>,
     /// Add registers, spills, scratch, LDS and occupancy
     #[arg(short, long)]
     long: bool,
@@ -56,7 +59,7 @@ pub struct Ls {
 impl Ls {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let input = self.scope.open(&self.input, &SourceArgs::default())?;
-        let selection = self.scope.selection();
+        let selection = self.kernel.iter().fold(self.scope.selection(), Selection::named);
         let mut kernels = input.kernels(&selection);
         let by_default = input.capture().map(|_| [SortKey::Dispatches, SortKey::Time]);
         for key in by_default.into_iter().flatten().chain(self.sort) {
@@ -79,8 +82,11 @@ impl Ls {
             object.format() != Ok(Format::CodeObject)
                 && object.kernels().is_ok_and(|list| list.is_empty())
         };
-        let opaque: Vec<_> =
-            objects.iter().filter(|_| self.scope.filter.is_none()).filter(is_opaque).collect();
+        let opaque: Vec<_> = objects
+            .iter()
+            .filter(|_| self.scope.filter.is_none() && self.kernel.is_none())
+            .filter(is_opaque)
+            .collect();
         let matched = if self.objects {
             !objects.is_empty()
         } else {
@@ -101,7 +107,7 @@ impl Ls {
             out.flush()?;
         }
         if !matched {
-            self.scope.explain_no_match(&input, None);
+            self.scope.explain_no_match(&input, self.kernel.as_deref());
         }
         std::mem::forget(kernels);
         Ok(outcome.finish(&input, matched))
