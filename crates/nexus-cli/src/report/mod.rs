@@ -1,12 +1,88 @@
-//! The HTML report.
+//! The HTML report: one file that holds its data, its styles and its script.
+//!
+//! The page only presents what the library found. `index` is what it reads at once, `code` what it
+//! reads when a kernel is opened, and `document` joins them to the files in `page/`.
 
+mod code;
+mod comparison;
+mod document;
+mod index;
+mod limits;
+
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+pub use comparison::write_diff;
+use nexus::{Detail, Listing};
+
+use crate::args::{Scope, SourceArgs};
+use crate::outcome::Outcome;
+use code::Packed;
+use index::{Index, Row};
+
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Report(Report),
+}
 
 impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
-        match self {}
+        let Self::Report(report) = self;
+        report.run()
     }
+}
+
+/// Write one HTML page with each kernel's source, assembly and findings
+#[derive(clap::Args)]
+#[command(after_help = "\
+The page works offline, and holds the whole text of every source file that made an instruction.
+
+Examples:
+  nexus report app.nexus -o app.html                  The kernels that ran
+  nexus report librocsparse.so -t gfx90a --filter csrmv -o csrmv.html
+  nexus diff old.nexus new.nexus --html changes.html  The same page for two builds")]
+pub struct Report {
+    /// A capture, any file that holds GPU code, or a folder of such files
+    input: PathBuf,
+    /// The page to write
+    #[arg(short, long, value_name = "OUT.html")]
+    output: PathBuf,
+    /// Leave out the text of source files; their paths and line numbers stay
+    #[arg(long)]
+    no_source: bool,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+impl Report {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        refuse_to_replace(&self.input, &self.output)?;
+        let input = self.scope.open(&self.input, &self.sources)?;
+        let kernels = input.kernels(&self.scope.selection());
+        let mut outcome = Outcome::default();
+        if kernels.is_empty() {
+            self.scope.explain_no_match(&input, None);
+            return Ok(outcome.finish(&input, false));
+        }
+        limits::check(kernels.len(), &kernels)?;
+
+        let mut index = Index::new(&[&input], !self.no_source);
+        let pack = |listing: Listing| Packed::new(&listing);
+        input.for_each_listing(&kernels, Detail::Source, pack, |kernel, packed| {
+            let packed = packed.flatten();
+            let latest = index.summary(kernel, kernel.resources().ok(), packed, &mut outcome)?;
+            index.kernels.push(Row { latest, change: None });
+            anyhow::Ok(())
+        })?;
+        index.write(&self.output)?;
+        Ok(outcome.finish(&input, true))
+    }
+}
+
+fn refuse_to_replace(input: &Path, output: &Path) -> anyhow::Result<()> {
+    let is_same = matches!((input.canonicalize(), output.canonicalize()), (Ok(a), Ok(b)) if a == b);
+    anyhow::ensure!(!is_same, "{} is an input; choose another name for the page", output.display());
+    Ok(())
 }

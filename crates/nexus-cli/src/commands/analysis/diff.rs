@@ -12,7 +12,7 @@ use super::changes;
 use crate::args::{Scope, SourceArgs};
 use crate::json::{self, Document};
 use crate::outcome::{FAILURE, NO_MATCH, Outcome};
-use crate::terminal;
+use crate::{report, terminal};
 
 /// Show what changed between two builds; a gate for CI
 #[derive(clap::Args)]
@@ -57,6 +57,9 @@ pub struct Diff {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Also write the kernels that differ as one HTML page, like `nexus report`'s
+    #[arg(long, value_name = "OUT.html")]
+    html: Option<PathBuf>,
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
@@ -94,6 +97,11 @@ impl Diff {
         written.or_else(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
         })?;
+
+        if let Some(page) = &self.html {
+            let (inputs, gate) = ([&*old, &*new], judgement.as_ref());
+            report::write_diff(page, inputs, &diff, gate, self.ignore_registers, &mut outcome)?;
+        }
 
         let statuses = [Outcome::default().finish(&old, true), outcome.finish(&new, true)];
         Ok(match judgement.map(|judgement| judgement.verdict) {

@@ -1,0 +1,138 @@
+//! The page for `nexus diff`.
+
+use std::path::Path;
+
+use nexus::diff::{
+    self, AssemblyDiff, AssemblyOptions, Basis, Change, Diff, Judgement, KernelDiff, Side, Status,
+};
+use nexus::{Detail, Input};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::code::Packed;
+use super::document::Block;
+use super::index::{Index, Row, Summary};
+use super::limits;
+use crate::outcome::Outcome;
+
+/// How many kernels are compared before their blocks are counted against the page's limit.
+const BATCH: usize = 64;
+
+/// What is known about the diff as a whole.
+#[derive(Serialize)]
+pub struct Comparison<'a> {
+    summary: diff::Summary,
+    notes: &'a [String],
+    gate: Option<&'a Judgement>,
+    ignore_registers: bool,
+}
+
+/// What a diff adds to a row.
+#[derive(Serialize)]
+pub struct KernelChange {
+    /// The place in the diff, by which the gate's objections name it.
+    place: usize,
+    status: Status,
+    basis: Option<Basis>,
+    /// Only for a changed kernel; the row of a removed one is itself the old side.
+    old: Option<Summary>,
+    edits: Option<Edits>,
+}
+
+#[derive(Serialize)]
+struct Edits {
+    removed: usize,
+    added: usize,
+    /// The block of an [`Alignment`] for each function that differs.
+    block: usize,
+}
+
+#[derive(Serialize)]
+struct Alignment {
+    /// The function's address on each side that has it.
+    old: Option<u64>,
+    new: Option<u64>,
+    /// For each instruction, `=`, `-` or `+`.
+    changes: String,
+}
+
+/// One kernel's share of the work, which is done on any thread.
+struct Compared<'a> {
+    /// The latest side, then the old one if there are two.
+    sides: Vec<(&'a Side, nexus::Result<Packed>)>,
+    edits: Option<(usize, usize, Block)>,
+}
+
+/// Writes the kernels that differ. Those that do not are only counted.
+pub fn write_diff(
+    path: &Path,
+    inputs: [&Input; 2],
+    diff: &Diff,
+    gate: Option<&Judgement>,
+    ignore_registers: bool,
+    outcome: &mut Outcome,
+) -> anyhow::Result<()> {
+    inputs.iter().try_for_each(|input| super::refuse_to_replace(input.path(), path))?;
+    let differing: Vec<_> =
+        diff.kernels.iter().enumerate().filter(|(_, it)| it.status != Status::Unchanged).collect();
+    let all_sides = differing.iter().flat_map(|(_, kernel)| sides(kernel));
+    limits::check(differing.len(), all_sides.map(|side| &side.kernel))?;
+
+    let mut index = Index::new(&inputs, true);
+    index.comparison =
+        Some(Comparison { summary: diff.summary, notes: &diff.notes, gate, ignore_registers });
+    for batch in differing.chunks(BATCH) {
+        let compared: Vec<_> =
+            batch.par_iter().map(|(_, kernel)| compare(kernel, ignore_registers)).collect();
+        for (&(place, kernel), Compared { sides, edits }) in batch.iter().zip(compared) {
+            let mut summaries = sides
+                .into_iter()
+                .map(|(side, packed)| index.summary(&side.kernel, side.resources, packed, outcome));
+            let latest = summaries.next().expect("a kernel is in one input at least")?;
+            let old = summaries.next().transpose()?;
+            let edits = match edits {
+                Some((removed, added, block)) => {
+                    Some(Edits { removed, added, block: index.store(block)? })
+                }
+                None => None,
+            };
+            let change =
+                KernelChange { place, status: kernel.status, basis: kernel.basis, old, edits };
+            index.kernels.push(Row { latest, change: Some(change) });
+        }
+    }
+    index.write(path)
+}
+
+fn sides(kernel: &KernelDiff) -> impl Iterator<Item = &Side> {
+    kernel.new.iter().chain(&kernel.old)
+}
+
+fn compare(kernel: &KernelDiff, ignore_registers: bool) -> Compared<'_> {
+    let listings: Vec<_> = sides(kernel).map(|side| side.kernel.listing(Detail::Source)).collect();
+    let edits = match &listings[..] {
+        [Ok(new), Ok(old)] => {
+            // With all of its context, a hunk is a whole function.
+            let options = AssemblyOptions { ignore_registers, context: usize::MAX };
+            let assembly = AssemblyDiff::new(old, new, options);
+            let alignments: Vec<_> = assembly.hunks.iter().map(alignment).collect();
+            Some((assembly.removed, assembly.added, Block::new(&alignments)))
+        }
+        _ => None,
+    };
+    let packed = listings.into_iter().map(|listing| Packed::new(&listing?));
+    Compared { sides: sides(kernel).zip(packed).collect(), edits }
+}
+
+fn alignment(hunk: &diff::Hunk) -> Alignment {
+    let changes = hunk.lines.iter().map(|line| match line.change {
+        Change::Same => '=',
+        Change::Removed => '-',
+        Change::Added => '+',
+    });
+    Alignment {
+        old: hunk.lines.iter().find_map(|line| line.old_address),
+        new: hunk.lines.iter().find_map(|line| line.new_address),
+        changes: changes.collect(),
+    }
+}

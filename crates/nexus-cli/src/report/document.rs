@@ -1,0 +1,77 @@
+//! The HTML file itself.
+//!
+//! No text of the user's is ever written as markup. It is all in blocks, which are JSON, deflated
+//! and then in base64, and the script puts it into text nodes only.
+
+use std::io::{self, Write};
+
+use base64::Engine;
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use serde::Serialize;
+
+macro_rules! joined {
+    ($($name:literal),* $(,)?) => { concat!($(include_str!(concat!("page/", $name))),*) };
+}
+
+const HEAD: &str = joined!("head.html");
+const BODY: &str = joined!("body.html");
+const STYLE: &str = joined!(
+    "theme.css",
+    "frame.css",
+    "table.css",
+    "kernel.css",
+    "details.css",
+    "code.css",
+    "assembly.css"
+);
+/// These share one scope, and the last starts the page.
+const SCRIPT: &str = joined!(
+    "dom.js",
+    "words.js",
+    "blocks.js",
+    "list.js",
+    "find.js",
+    "syntax.js",
+    "metrics.js",
+    "table.js",
+    "listing.js",
+    "source.js",
+    "arrows.js",
+    "overview.js",
+    "assembly.js",
+    "chain.js",
+    "details.js",
+    "heading.js",
+    "kernel.js",
+    "app.js",
+);
+
+/// A value as the page stores it. The browser inflates a block only when it is needed.
+pub struct Block(String);
+
+impl Block {
+    pub fn new(value: &impl Serialize) -> Self {
+        let mut deflater = ZlibEncoder::new(Vec::new(), Compression::default());
+        let deflated =
+            deflater.write_all(&crate::json::to_bytes(value)).and_then(|()| deflater.finish());
+        let deflated = deflated.expect("writing to memory cannot fail");
+        Self(base64::engine::general_purpose::STANDARD.encode(deflated))
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.len()
+    }
+
+    fn write(&self, out: &mut dyn Write, id: impl std::fmt::Display) -> io::Result<()> {
+        writeln!(out, r#"<script type="text/plain" id="block-{id}">{}</script>"#, self.0)
+    }
+}
+
+/// The script comes before the numbered blocks, so the table shows while they are still read.
+pub fn write(out: &mut dyn Write, index: &Block, blocks: &[Block]) -> io::Result<()> {
+    write!(out, "{HEAD}<style>\n{STYLE}</style>\n{BODY}")?;
+    index.write(out, "index")?;
+    writeln!(out, "<script>\n\"use strict\";\n{SCRIPT}</script>")?;
+    blocks.iter().enumerate().try_for_each(|(id, block)| block.write(out, id))
+}

@@ -1,0 +1,188 @@
+//! What the page reads as it opens: the inputs, a row for each kernel, and the source files.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use nexus::analysis::FindingKind;
+use nexus::capture::Capture;
+use nexus::{Input, Kernel, Resources, SourceFile, Target};
+use serde::Serialize;
+
+use super::code::Packed;
+use super::comparison::{Comparison, KernelChange};
+use super::document::{self, Block};
+use super::limits;
+use crate::outcome::Outcome;
+use crate::terminal;
+
+/// The most characters of a name that the table shows.
+const NAME_WIDTH: usize = 140;
+
+#[derive(Serialize)]
+pub struct Index<'a> {
+    version: &'static str,
+    /// One, or the old and the new.
+    inputs: Vec<InputRecord<'a>>,
+    pub kernels: Vec<Row>,
+    pub comparison: Option<Comparison<'a>>,
+    files: Vec<File>,
+    with_text: bool,
+    /// The places in `files` of the versions of each path.
+    #[serde(skip)]
+    versions: HashMap<PathBuf, Vec<usize>>,
+    #[serde(skip)]
+    blocks: Vec<Block>,
+    #[serde(skip)]
+    size: usize,
+}
+
+#[derive(Serialize)]
+struct InputRecord<'a> {
+    path: String,
+    capture: Option<&'a Capture>,
+    problems: Vec<String>,
+    #[serde(skip)]
+    input: &'a Input,
+}
+
+#[derive(Serialize)]
+struct File {
+    #[serde(flatten)]
+    source: Arc<SourceFile>,
+    /// The block of its lines, if they may be shown.
+    block: Option<usize>,
+}
+
+/// A row of the table.
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub latest: Summary,
+    #[serde(flatten)]
+    pub change: Option<KernelChange>,
+}
+
+/// One kernel of one input.
+#[derive(Serialize)]
+pub struct Summary {
+    name: String,
+    short_name: String,
+    symbol: String,
+    target: Target,
+    object: String,
+    size: u64,
+    dispatches: Option<u64>,
+    gpu_time_ns: Option<u64>,
+    #[serde(flatten)]
+    resources: Option<Resources>,
+    max_waves: Option<u32>,
+    instructions: Option<usize>,
+    findings: Vec<FindingKind>,
+    /// For each file that its block numbers, the place in [`Index::files`].
+    files: Vec<usize>,
+    block: Option<usize>,
+    /// Why there is no block.
+    error: Option<String>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(inputs: &[&'a Input], with_text: bool) -> Self {
+        let record = |&input: &&'a Input| InputRecord {
+            path: input.path().display().to_string(),
+            capture: input.capture(),
+            problems: Vec::new(),
+            input,
+        };
+        Self {
+            version: env!("CARGO_PKG_VERSION"),
+            inputs: inputs.iter().map(record).collect(),
+            kernels: Vec::new(),
+            comparison: None,
+            files: Vec::new(),
+            with_text,
+            versions: HashMap::new(),
+            blocks: Vec::new(),
+            size: 0,
+        }
+    }
+
+    /// Stores a kernel's code and sources. One that could not be read keeps its row.
+    pub fn summary(
+        &mut self,
+        kernel: &Kernel,
+        resources: Option<Resources>,
+        packed: nexus::Result<Packed>,
+        outcome: &mut Outcome,
+    ) -> anyhow::Result<Summary> {
+        let mut summary = Summary {
+            name: kernel.name().to_owned(),
+            short_name: kernel.short_name(NAME_WIDTH).into_owned(),
+            symbol: kernel.symbol().to_owned(),
+            target: kernel.target().clone(),
+            object: kernel.object().id().to_owned(),
+            size: kernel.size(),
+            dispatches: kernel.launches().map(|launches| launches.dispatches),
+            gpu_time_ns: kernel.launches().and_then(|launches| launches.gpu_time_ns),
+            resources,
+            max_waves: kernel.occupancy().map(|occupancy| occupancy.max_waves),
+            instructions: None,
+            findings: Vec::new(),
+            files: Vec::new(),
+            block: None,
+            error: packed.as_ref().err().map(ToString::to_string),
+        };
+        if let Some(Packed { block, files, instructions, findings }) = outcome.keep(packed) {
+            (summary.instructions, summary.findings) = (Some(instructions), findings);
+            summary.block = Some(self.store(block)?);
+            summary.files =
+                files.into_iter().map(|file| self.file(file)).collect::<Result<_, _>>()?;
+        }
+        Ok(summary)
+    }
+
+    /// Gives the number by which the page finds the block.
+    pub fn store(&mut self, block: Block) -> anyhow::Result<usize> {
+        self.size += block.size();
+        limits::check_page(self.size)?;
+        self.blocks.push(block);
+        Ok(self.blocks.len() - 1)
+    }
+
+    /// A file is stored once for each text that it had, as the two builds of a diff may differ.
+    fn file(&mut self, source: Arc<SourceFile>) -> anyhow::Result<usize> {
+        let is_same = |other: &Arc<SourceFile>| {
+            Arc::ptr_eq(other, &source)
+                || (other.status(), other.checksum()) == (source.status(), source.checksum())
+                    && lines(other).eq(lines(&source))
+        };
+        let versions = self.versions.entry(source.path().to_owned()).or_default();
+        if let Some(&place) = versions.iter().find(|&&place| is_same(&self.files[place].source)) {
+            // The next kernel most likely has this very copy, which saves comparing the texts.
+            self.files[place].source = source;
+            return Ok(place);
+        }
+        versions.push(self.files.len());
+        let block = (self.with_text && source.line_count() > 0)
+            .then(|| self.store(Block::new(&lines(&source).collect::<Vec<_>>())))
+            .transpose()?;
+        self.files.push(File { source, block });
+        Ok(self.files.len() - 1)
+    }
+
+    /// Writes the page, and says so.
+    pub fn write(mut self, path: &Path) -> anyhow::Result<()> {
+        for record in &mut self.inputs {
+            record.problems = record.input.problems().iter().map(ToString::to_string).collect();
+        }
+        let index = Block::new(&self);
+        nexus::write_atomically(path, |out| document::write(out, &index, &self.blocks))?;
+        let kernels = terminal::count(self.kernels.len() as u64, "kernel");
+        terminal::note(format_args!("wrote {}, with {kernels}", path.display()));
+        Ok(())
+    }
+}
+
+fn lines(source: &SourceFile) -> impl Iterator<Item = &str> {
+    (1..=source.line_count()).filter_map(|number| source.line(number))
+}

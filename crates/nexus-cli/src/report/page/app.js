@@ -1,0 +1,170 @@
+// The frame around the views: the address bar, the theme and the keyboard.
+
+/** Browsers limit how often the address may change, and a held key is faster than that. */
+const LINK_DELAY_MS = 120;
+
+/** The fields that name a kernel in a link. They hold for any report of the same input. */
+function kernelLink({ symbol, object, status }) {
+  return { kernel: symbol, object, status: status === "removed" && status };
+}
+
+function linkTo(fields) {
+  return `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value))}`;
+}
+
+class App {
+  constructor(report) {
+    this.report = report;
+    const objections = new Map();
+    for (const objection of report.comparison?.gate?.objections ?? []) {
+      objections.set(objection.kernel, [...(objections.get(objection.kernel) ?? []), objection]);
+    }
+    for (const kernel of report.kernels) kernel.objections = objections.get(kernel.place) ?? [];
+    this.table = new KernelTable(report, this);
+    this.table.arrange("", this.table.defaultOrder);
+    this.fillBar();
+    document.body.classList.toggle("no-details", innerWidth < 1100);
+    addEventListener("hashchange", () => this.route());
+    addEventListener("keydown", (event) => this.key(event));
+    // A click may leave this view, which the Back button should find as it was.
+    addEventListener("click", (event) => event.target.closest("a") && this.flushLink(), true);
+    this.route();
+  }
+
+  fillBar() {
+    const { inputs, comparison, files, version } = this.report;
+    const names = inputs.map(({ path }) => baseName(path));
+    this.title = (names[0] === names[1] ? inputs.map(({ path }) => path) : names).join(" → ");
+    fill(
+      byId("inputs"),
+      html("span", { title: inputs.map(({ path }) => path).join("\n") }, this.title),
+    );
+    const captures = inputs.map((input) => input.capture).filter(Boolean);
+    const warnings = captures.flatMap((capture) => capture.warnings);
+    const gate = {
+      pass: ["good", "gate passed"],
+      worse: ["bad", "gate failed"],
+      cannot_tell: ["warn", "gate cannot tell"],
+    }[comparison?.gate?.verdict];
+    fill(
+      byId("badges"),
+      gate && badge(...gate),
+      captures.some((capture) => capture.simulated) &&
+        badge("accent", "simulated", "The launches are real, but no GPU instruction ran"),
+      captures.some((capture) => capture.incomplete) &&
+        badge("bad", "incomplete", ["Dispatches may be missing", ...warnings].join("\n")),
+      inputs.some((input) => input.problems.length) && badge("bad", "partly unreadable"),
+      sourceBadges(files),
+    );
+    fill(byId("version"), `nexus ${version}`);
+    byId("home").addEventListener("click", (event) => {
+      event.preventDefault();
+      this.go(this.table.link);
+    });
+    byId("theme").addEventListener("click", toggleTheme);
+    byId("show-keys").addEventListener("click", () => byId("keys").showModal());
+  }
+
+  /** Opens a view, as a new entry in the history. */
+  go(link) {
+    this.flushLink();
+    location.hash = linkTo(link);
+  }
+
+  /** Notes a change within the view in the address bar. */
+  remember(link) {
+    clearTimeout(this.linkTimer);
+    this.pendingLink = link;
+    this.linkTimer = setTimeout(() => this.flushLink(), LINK_DELAY_MS);
+  }
+
+  flushLink() {
+    if (this.pendingLink) history.replaceState(null, "", linkTo(this.pendingLink));
+    this.pendingLink = null;
+  }
+
+  findKernel({ kernel: name, object, status }) {
+    const named = this.report.kernels.filter(
+      (kernel) => kernel.symbol === name || kernel.name === name,
+    );
+    const isMeant = (kernel) =>
+      kernel.object === object && (kernel.status === "removed") === Boolean(status);
+    return named.find(isMeant) ?? named[0];
+  }
+
+  async route() {
+    this.pendingLink = null;
+    const link = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    const kernel = this.findKernel(link);
+    // A name that is no kernel's may still be part of one.
+    if (!kernel && link.kernel) link.filter = link.kernel;
+    const from = this.kernel;
+    this.kernel = kernel;
+    let view = kernel ? this.view : this.table;
+    if (kernel && kernel !== view?.kernel) {
+      view = await Listing.read(this.report, kernel).then(
+        (listing) => new KernelView(this, kernel, listing),
+        (error) => new UnreadableView(this, kernel, error),
+      );
+      if (kernel !== this.kernel) return;
+    }
+    if (view !== this.view) {
+      if (this.view === this.table) this.table.leave();
+      fill(byId("view"), view.root);
+    }
+    this.view = view;
+    document.title = spellOut(
+      [kernel?.short_name, this.title, "nexus"].filter(Boolean).join(" · "),
+    );
+    view.enter(link, from);
+  }
+
+  stepKernel(by) {
+    const { shown } = this.table;
+    const next = shown.includes(this.kernel) && shown[shown.indexOf(this.kernel) + by];
+    if (next) this.go(kernelLink(next));
+  }
+
+  toggleDetails() {
+    document.body.classList.toggle("no-details");
+  }
+
+  key(event) {
+    const { key, target } = event;
+    // AltGr, which some layouts need for brackets, may be reported as Ctrl and Alt.
+    const isChord =
+      (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+    const isPressing = key === "Enter" && target.matches("button, summary, a:not(.row)");
+    if (isChord || isPressing || target.matches("input") || byId("keys").open) return;
+    const inKernel = this.kernel && {
+      Escape: () => this.go(this.table.link),
+      "[": () => this.stepKernel(-1),
+      "]": () => this.stepKernel(1),
+      d: () => this.toggleDetails(),
+    };
+    const action = { "?": () => byId("keys").showModal(), t: toggleTheme, ...inKernel }[key];
+    action?.();
+    if (action || this.view?.key(key)) event.preventDefault();
+  }
+}
+
+function byId(id) {
+  return document.getElementById(id);
+}
+
+function toggleTheme() {
+  document.documentElement.classList.toggle("dark");
+}
+
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+prefersDark.onchange = () => document.documentElement.classList.toggle("dark", prefersDark.matches);
+prefersDark.onchange();
+
+readBlock("index").then(
+  (report) => new App(report),
+  (error) =>
+    fill(
+      byId("view"),
+      html("p.blank", { role: "alert" }, `This report cannot be read: ${error.message}`),
+    ),
+);

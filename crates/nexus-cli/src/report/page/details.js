@@ -1,0 +1,283 @@
+// The side panel: what `nexus explain` says about a kernel, and how it was launched.
+
+const APPROXIMATIONS = {
+  calls: "The registers of called functions are not counted.",
+  indexed_registers: "Approximate: some registers are indexed at run time.",
+  high_vgprs: "Too low: VGPRs above 255 are not told from those below.",
+  unknown_instructions: "Approximate: some words are not instructions.",
+};
+const BASES = {
+  likeness: "Several variants have this symbol; these two are the most alike.",
+  name: "The two were paired by name, since their parameters or template arguments differ.",
+};
+const CLASS_NAMES = { scalar_memory: "scalar memory", lds: "LDS" };
+
+/** The first few items, and a button that adds more. */
+function some(items, few, make) {
+  const rest = items.slice(few);
+  const onclick = () => more.replaceWith(...some(rest, 200, make).flat().filter(Boolean));
+  const more = rest.length > 0 && html("button.more", { onclick }, `${grouped(rest.length)} more`);
+  return [items.slice(0, few).map(make), more];
+}
+
+/** The classes of a mix with their counts, the largest first. */
+function classCounts({ total, f64, accesses, ...classes }) {
+  return Object.entries(classes).sort((a, b) => b[1] - a[1]);
+}
+
+function mixBar(mix) {
+  const part = ([name, count]) =>
+    html("span", {
+      "data-class": name,
+      style: `flex: ${count}`,
+      title: `${count} ${CLASS_NAMES[name] ?? name}`,
+    });
+  return html("span.mix", classCounts(mix).map(part));
+}
+
+class Details {
+  constructor(view) {
+    const { build } = view.listing;
+    Object.assign(this, { view, build, own: build.functions[0] });
+    const section = (title, body, isOpen = true) => {
+      const parts = [body].flat(Infinity).filter(Boolean);
+      return (
+        parts.length > 0 &&
+        html(
+          "details",
+          { open: isOpen ? "" : null, "data-section": title },
+          html("summary", title),
+          parts,
+        )
+      );
+    };
+    this.root = html(
+      "aside.details",
+      { "aria-label": "Details" },
+      section("Notes", this.notes()),
+      section("Findings", this.findings()),
+      section(
+        "Occupancy",
+        some(build.occupancies, 2, (launch) => this.occupancy(launch)),
+      ),
+      section("Launches", this.launches()),
+      section("Peak live registers", this.peaks()),
+      section("Loops", this.loops()),
+      section("Instruction mix", this.mix()),
+      section(
+        "Called functions",
+        some(build.functions.slice(1), 8, (body) => this.callee(body)),
+      ),
+      section("Arguments", this.parameters(), false),
+      section("Identity", this.identity(), false),
+    );
+  }
+
+  notes() {
+    const { kernel, report } = this.view;
+    const notes = [
+      ...kernel.objections.map((objection) => objection.message),
+      BASES[kernel.basis],
+      kernel.old?.error && `The old build could not be read: ${kernel.old.error}`,
+      kernel.edits && report.comparison.ignore_registers && "Register numbers are ignored.",
+      ...this.build.notes,
+    ];
+    return notes.filter(Boolean).map((note) => html("p.note", note));
+  }
+
+  /** A button that selects the instructions at some addresses. */
+  jump(addresses, ...parts) {
+    const onclick = () => this.view.selectAddresses(addresses());
+    return html("button.jump", { onclick }, parts);
+  }
+
+  where(place, address) {
+    return html(
+      "span.where.clip",
+      place ? placeName(this.build.place(place)) : `0x${address.toString(16)}`,
+    );
+  }
+
+  findings() {
+    if (!this.build.findings.length) return html("p.faint", "Nothing stands out.");
+    const site = (found) =>
+      html(
+        "button.jump",
+        { onclick: () => this.view.selectSite(found), title: found.mnemonics.join(", ") },
+        found.near && found.place && html("span.faint", "near"),
+        this.where(found.place, found.addresses[0]),
+        html("span.faint.clip.grow", `${found.addresses.length}× ${found.mnemonics[0]}`),
+        found.depth > 0 && html("span.depth", `depth ${found.depth}`),
+      );
+    return this.build.findings.map(({ kind, message, hint, sites }) =>
+      html(
+        "div.finding",
+        { "data-kind": kind },
+        html("p", html("b", message)),
+        some(sites, 3, site),
+        html("p.faint", hint),
+      ),
+    );
+  }
+
+  occupancy(launch) {
+    const { waves, max_waves, limits, advice, workgroup_size, dispatches } = launch;
+    const size = workgroup_size.exactly ?? `up to ${workgroup_size.up_to}`;
+    const basis =
+      dispatches == null
+        ? "no dynamic LDS"
+        : `${bytes(launch.lds_bytes)} of LDS (${counted(dispatches, "dispatch")})`;
+    const isCrowded = workgroup_size.exactly && launch.resident_waves + 1 <= waves;
+    return html(
+      "div.occupancy",
+      html(
+        "p.spread",
+        html("span", html("b", `${waves} of ${max_waves}`), " waves per SIMD"),
+        waveMeter(waves, max_waves),
+      ),
+      limits && html("p", `Limited by ${limits}.`),
+      advice && html("p", `${advice}.`),
+      launch.vgprs > this.build.summary.vgprs &&
+        html("p", `The descriptor allocates ${launch.vgprs} VGPRs.`),
+      launch.resident_workgroups === 0
+        ? html("p.note", "The largest workgroup does not fit.")
+        : isCrowded &&
+            html(
+              "p.note",
+              `There is room for only ${counted(launch.resident_workgroups, "whole workgroup")}: ${launch.resident_waves} waves per SIMD.`,
+            ),
+      html("p.faint", `LLVM's model, for workgroups of ${size} and ${basis}.`),
+    );
+  }
+
+  launches() {
+    const { shapes = [], ranks, gpus } = this.build.launches ?? {};
+    const line = (selector, ...cells) =>
+      html(
+        selector,
+        cells.map((cell) => html("span", cell)),
+      );
+    const shape = ({ grid, workgroup, lds_bytes, dispatches }) =>
+      line(
+        "div.shape",
+        dimensions(grid),
+        dimensions(workgroup),
+        bytes(lds_bytes),
+        grouped(dispatches),
+      );
+    const where = (noun, numbers) =>
+      numbers.length > 1 &&
+      html(
+        "p.faint",
+        `On ${noun} ${numbers.length > 16 ? `${numbers[0]} to ${numbers.at(-1)} (${numbers.length})` : numbers.join(", ")}.`,
+      );
+    return (
+      shapes.length > 0 && [
+        html(
+          "div.shapes",
+          { title: "Sizes are in work-items" },
+          line("div.faint", "Grid", "Workgroup", "LDS", "Count"),
+          some(shapes, 5, shape),
+        ),
+        where("ranks", ranks),
+        where("GPUs", gpus),
+      ]
+    );
+  }
+
+  peaks() {
+    const peak = (found, at) => {
+      if (!found) return null;
+      const [count, address] = found;
+      const frame = this.build.byAddress.get(address).userFrame;
+      const place = html("span.where.clip", frame ? placeName(frame) : `0x${address.toString(16)}`);
+      return this.jump(
+        () => [address],
+        html("span.grow", html("b", count), ` ${["VGPRs", "AGPRs", "SGPRs"][at]}`),
+        place,
+      );
+    };
+    return [
+      this.own.peaks.map(peak),
+      this.own.approximations.map((reason) => html("p.faint", APPROXIMATIONS[reason])),
+    ];
+  }
+
+  loops() {
+    const loops = this.build.functions.flatMap((body) => body.loops.map((loop) => [body, loop]));
+    return some(loops, 8, ([body, loop]) => {
+      const isInside = (inner) => inner && (inner === loop || isInside(inner.outer));
+      const members = () =>
+        body.instructions.filter((it) => isInside(it.loop)).map((it) => it.address);
+      const indent = {
+        style: `padding-left: ${Math.min(loop.depth - 1, MOST_LOOP_BARS) * 10}px`,
+        title: body.name,
+      };
+      return this.jump(
+        () => [loop.address, ...members()],
+        html("span", indent, `Loop ${loop.number}`),
+        html("span.grow.clip", this.where(loop.place, loop.address)),
+        html("span.faint", { title: "Instructions" }, grouped(loop.mix.total)),
+        mixBar(loop.mix),
+      );
+    });
+  }
+
+  mix() {
+    const { mix, instructions } = this.own;
+    const oldMix = this.view.listing.old?.functions[0].mix;
+    const gone = oldMix
+      ? classCounts(oldMix)
+          .filter(([name]) => !mix[name])
+          .map(([name]) => [name, 0])
+      : [];
+    const entry = ([name, count]) => {
+      const change = oldMix ? count - (oldMix[name] ?? 0) : 0;
+      return this.jump(
+        () =>
+          instructions
+            .filter(({ at }) => this.build.instructions.class[at] === name)
+            .map((it) => it.address),
+        html("span.swatch", { "data-class": name }),
+        html("span.grow", CLASS_NAMES[name] ?? name),
+        change !== 0 &&
+          html("span.change.plain", change > 0 ? "+" : "−", grouped(Math.abs(change))),
+        html("span", grouped(count)),
+      );
+    };
+    return mix.total > 0 && [mixBar(mix), [...classCounts(mix), ...gone].map(entry)];
+  }
+
+  callee({ address, name, length }) {
+    return this.jump(
+      () => [address],
+      html("code.clip.grow", { title: name }, name),
+      html("span.faint", grouped(length)),
+    );
+  }
+
+  parameters() {
+    const explicit = this.build.arguments.filter(({ kind }) => !kind.startsWith("hidden_"));
+    return explicit.map(({ name, type, kind, offset, size }) =>
+      html(
+        "p.spread",
+        html("code.clip", { title: type }, html("span.faint", type ?? kind), ` ${name ?? ""}`),
+        html("span.faint", `${size} B at ${offset}`),
+      ),
+    );
+  }
+
+  identity() {
+    const { name, symbol, object, size, old } = this.view.kernel;
+    const facts = {
+      Name: name,
+      "Old name": old?.name !== name && old?.name,
+      Symbol: symbol,
+      Object: object,
+      From: this.build.origin,
+      Code: bytes(size),
+    };
+    const fact = ([term, text]) => text && [html("dt", term), html("dd", text)];
+    return html("dl", Object.entries(facts).map(fact));
+  }
+}

@@ -1,0 +1,84 @@
+// The figures of a kernel, which the table and a kernel's heading share.
+
+/**
+ * `worse` is the sign of a change for the worse. A `rare` figure gets no column if it is 0 for all
+ * kernels, and an `alarming` one stands out when it is not 0.
+ */
+const METRICS = [
+  { key: "dispatches", title: "Dispatches", width: 96 },
+  { key: "gpu_time_ns", title: "GPU time", width: 132, format: duration, share: true },
+  { key: "occupancy", title: "Occupancy", width: 112, worse: -1, hint: "Waves per SIMD" },
+  { key: "vgprs", title: "VGPRs", width: 68, worse: 1 },
+  { key: "agprs", title: "AGPRs", width: 68, worse: 1, rare: true },
+  { key: "sgprs", title: "SGPRs", width: 68, worse: 1 },
+  { key: "spills", title: "Spills", width: 68, worse: 1, alarming: true, hint: "VGPRs and SGPRs" },
+  { key: "scratch_bytes", title: "Scratch", width: 80, format: bytes, worse: 1, alarming: true },
+  { key: "lds_bytes", title: "Static LDS", width: 88, format: bytes, worse: 1 },
+  { key: "instructions", title: "Instructions", width: 104, hint: "With called functions" },
+];
+
+function metricValue(metric, kernel) {
+  if (metric.key !== "spills") return kernel[metric.key];
+  return kernel.vgpr_spills == null ? null : kernel.vgpr_spills + kernel.sgpr_spills;
+}
+
+/** How much a figure has grown in a diff; 0 if that is not known. */
+function metricChange(metric, kernel) {
+  const [now, before] = [kernel, kernel.old].map((side) => side && metricValue(metric, side));
+  return now == null || before == null ? 0 : now - before;
+}
+
+/** The metrics that say something about these kernels. */
+function metricsFor(report, kernels) {
+  const sides = kernels.flatMap((kernel) => (kernel.old ? [kernel, kernel.old] : [kernel]));
+  const says = (metric) => (side) =>
+    metric.rare ? metricValue(metric, side) > 0 : metricValue(metric, side) != null;
+  const isSimulated = report.inputs.some((input) => input.capture?.simulated);
+  return METRICS.filter((metric) => sides.some(says(metric))).map((metric) =>
+    metric.key === "gpu_time_ns" && isSimulated
+      ? { ...metric, title: "Simulated time", hint: "Not a measurement: no GPU instruction ran" }
+      : metric,
+  );
+}
+
+/** A cell for each wave that a SIMD can hold. */
+function waveMeter(waves, most) {
+  const tone = waves * 4 <= most ? "bad" : waves * 2 <= most ? "warn" : "good";
+  const style = `--cells: ${most}; --full: ${waves}`;
+  return html(`span.waves.${tone}`, { style, title: `${waves} of ${most} waves per SIMD` });
+}
+
+/** A figure, after its change if it has one. */
+function metricFigure(metric, kernel) {
+  const [value, change] = [metricValue(metric, kernel), metricChange(metric, kernel)];
+  if (value == null) return html("span.figure.zero", "–");
+  const format = metric.format ?? grouped;
+  const tone = !metric.worse ? "plain" : Math.sign(change) === metric.worse ? "bad" : "good";
+  const title = `It was ${format(value - change)}`;
+  const look = value === 0 ? ".zero" : metric.alarming ? ".alarming" : "";
+  return [
+    change !== 0 &&
+      html(`span.change.${tone}`, { title }, change > 0 ? "+" : "−", format(Math.abs(change))),
+    metric.key === "occupancy" && waveMeter(value, kernel.max_waves),
+    html(`span.figure${look}`, value === 0 ? "0" : format(value)),
+  ];
+}
+
+/** The instructions that a diff added and removed. */
+function editCounts({ added, removed }) {
+  return html(
+    "span.edits",
+    html("span.good", `+${grouped(added)}`),
+    html("span.bad", `−${grouped(removed)}`),
+  );
+}
+
+/** What a diff and its gate made of a kernel. */
+function changeBadges(kernel) {
+  const worse = kernel.objections.some((objection) => objection.verdict === "worse");
+  const reasons = kernel.objections.map((objection) => objection.message).join("\n");
+  return [
+    kernel.status && badge(STATUS_TONES[kernel.status], kernel.status),
+    reasons !== "" && badge(worse ? "bad" : "warn", worse ? "worse" : "cannot tell", reasons),
+  ];
+}

@@ -1,0 +1,134 @@
+// The source pane: one file at a time, with a colour for each line that made code.
+
+const TINTS = 8;
+const CODE_ROW = 20;
+
+class SourcePane {
+  constructor(view) {
+    const { listing } = view;
+    Object.assign(this, { view, listing, file: null, numbers: [] });
+    this.list = new VirtualList("source", CODE_ROW, {
+      make: (index) => this.row(this.numbers[index]),
+      paint: (node, index) => node.classList.toggle("hot", this.numbers[index] === view.hotLine),
+      pick: (index) => view.selectLine(this.file, this.numbers[index]),
+      move: (index) => view.selectLine(this.file, this.numbers[index]),
+      hover: (index) => view.hover(this.numbers[index], null),
+    });
+    this.finder = new Finder(
+      this.list,
+      (index) => this.file.lines?.[this.numbers[index] - 1] ?? "",
+      (_, index) => view.selectLine(this.file, this.numbers[index]),
+    );
+    this.tabs = listing.files.map((file) => {
+      const attributes = {
+        role: "tab",
+        title: `${file.file}\n${file.status}`,
+        onclick: () => view.selectFile(file),
+      };
+      return html(`button.tab.${file.status}`, attributes, file.label);
+    });
+    this.notice = html("p.notice");
+    const tabs = html("div.tabs", { role: "tablist", "aria-label": "Source files" }, this.tabs);
+    this.root = html(
+      "section.pane.source",
+      html("header", tabs, this.finder.root),
+      this.notice,
+      this.list.root,
+    );
+  }
+
+  /** Shows a file. The colours of both panes follow it. */
+  open(file) {
+    if (file === this.file) return;
+    this.file = file;
+    /** For each line with code: its rows, how many of them are innermost here, and its tint. */
+    this.made = new Map();
+    for (const row of this.listing.rows) {
+      this.listing.linesOf(row, file).forEach((line, depth) => {
+        if (!this.made.has(line)) this.made.set(line, { rows: [], own: 0, changes: new Set() });
+        const made = this.made.get(line);
+        made.rows.push(row.index);
+        made.own += depth === 0;
+        made.changes.add(row.change);
+      });
+    }
+    const withCode = [...this.made.keys()].sort((a, b) => a - b);
+    withCode
+      .filter((line) => this.made.get(line).own)
+      .forEach((line, rank) => {
+        this.made.get(line).tint = rank % TINTS;
+      });
+    this.mostRows = largest(withCode, (line) => this.made.get(line).rows.length);
+    // Without text, the lines that made code can still be pointed at.
+    const shown = file.lines?.map((_, at) => at + 1) ?? [];
+    this.numbers = shown.concat(withCode.filter((line) => line > shown.length));
+    if (file.lines) file.text ??= new SourceText(file.file, file.lines);
+
+    this.tabs.forEach((tab, at) =>
+      tab.setAttribute("aria-selected", this.listing.files[at] === file),
+    );
+    this.tabs[this.listing.files.indexOf(file)].scrollIntoView({
+      inline: "nearest",
+      block: "nearest",
+    });
+    fill(this.notice, this.caveat());
+    this.list.reset(this.numbers.length);
+    this.list.top = this.numbers.indexOf(this.firstLine(withCode)) - 4;
+  }
+
+  /** Where the screenful with the most lines of code starts; helpers are often far from it. */
+  firstLine(withCode) {
+    const height = this.list.rowsInView - 4;
+    let [best, most, end] = [withCode[0], 0, 0];
+    withCode.forEach((line, start) => {
+      while (withCode[end] < line + height) end++;
+      if (end - start > most) [best, most] = [line, end - start];
+    });
+    return best;
+  }
+
+  caveat() {
+    const { status, warning, lines, file } = this.file;
+    if (status === "stale") {
+      const sequel = lines
+        ? "its lines may not match."
+        : "its text is left out. Use --allow-stale to see it anyway.";
+      return [badge("warn", "stale"), ` ${file} has changed since it was compiled, so ${sequel}`];
+    }
+    if (status === "missing") {
+      const advice = "Point to it with --search-prefix or --source-map.";
+      return [badge("plain", "missing"), ` ${warning ?? `${file} was not found.`} ${advice}`];
+    }
+    if (!this.view.report.with_text)
+      return "This report was written without the text of its sources.";
+    return warning && [badge("warn", status), ` ${warning}`];
+  }
+
+  row(line) {
+    const made = this.made.get(line);
+    const count = made?.rows.length;
+    const title = made && `${counted(count, "instruction")}, with what was inlined here`;
+    const edits = ["-", "+"].filter((change) => made?.changes.has(change));
+    return html(
+      made ? "div.made" : "div",
+      { "data-line": line, "data-tint": made?.tint },
+      html(
+        "span.margin",
+        html(
+          "span.count",
+          { title, style: made && `--share: ${count / this.mostRows}` },
+          made && grouped(count),
+        ),
+        html("span.line", line),
+        this.listing.old && html("span.edited", { "data-edits": edits.join("") }),
+      ),
+      html("span.text", this.file.text?.coloured(line)),
+    );
+  }
+
+  /** Puts the cursor on a line of the open file, or nowhere. */
+  point(line) {
+    const index = this.numbers.indexOf(line);
+    this.list.setCursor(index < 0 ? null : index);
+  }
+}

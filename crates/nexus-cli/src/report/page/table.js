@@ -1,0 +1,277 @@
+// The first view: what the input is, and its kernels.
+
+const MOST_NOTICES = 50;
+
+class KernelTable {
+  constructor(report, app) {
+    Object.assign(this, { report, app, shown: [] });
+    this.columns = this.chooseColumns();
+    const has = (key) => !report.comparison && this.columns.some((column) => column.key === key);
+    this.defaultOrder = has("gpu_time_ns")
+      ? "-gpu_time_ns"
+      : has("dispatches")
+        ? "-dispatches"
+        : "";
+    this.search = html("input", {
+      type: "search",
+      placeholder: "Filter by name, target, file or finding",
+      spellcheck: false,
+      "aria-label": "Filter kernels",
+      oninput: () => this.change(this.search.value, this.order),
+      onkeydown: (event) => {
+        if (event.key === "Enter") this.key("Enter");
+        else if (event.key === "ArrowDown" || event.key === "Escape") this.list.focus();
+        else return;
+        event.preventDefault();
+      },
+    });
+    this.tally = html("output.faint");
+    this.headings = this.columns.map((column) => this.heading(column));
+    this.list = new VirtualList("kernels", 36, {
+      make: (index) => this.row(this.shown[index]),
+      pick: (index) => this.list.setCursor(index),
+      move: (index) => this.list.setCursor(index),
+    });
+    this.blank = html("p.blank");
+    const widths = this.columns.map(({ width }) => (width ? `${width}px` : "minmax(320px, 1fr)"));
+    const least = sum(this.columns, ({ width }) => width ?? 320) + 32;
+    const style = `--columns: ${widths.join(" ")}; min-width: ${least}px`;
+    const grid = html(
+      "div.grid",
+      { style },
+      html("div.headings", this.headings),
+      this.blank,
+      this.list.root,
+    );
+    const tools = html(
+      "div.tools",
+      html("label.filter", this.search, html("kbd", "/")),
+      this.tally,
+    );
+    this.root = html(
+      "section.kernels",
+      this.totals(),
+      this.notices(),
+      html("div.card", tools, html("div.sideways", grid)),
+    );
+  }
+
+  chooseColumns() {
+    const { kernels, comparison } = this.report;
+    const distinct = (key) => new Set(kernels.map(key)).size;
+    const text = (key, title, width) => ({
+      key,
+      title,
+      width,
+      isText: true,
+      value: (kernel) => kernel[key],
+      cell: (kernel) => html("span.faint.clip", { title: kernel[key] }, kernel[key]),
+    });
+    const figure = (metric) => {
+      const most = largest(kernels, (kernel) => metricValue(metric, kernel));
+      const changes = kernels.some((kernel) => metricChange(metric, kernel));
+      const share = (kernel) =>
+        html("span.share", { style: `--share: ${kernel[metric.key] / most || 0}` });
+      return {
+        ...metric,
+        width: metric.width + (changes ? (metric.format ? 56 : 20) : 0),
+        value: (kernel) =>
+          comparison ? metricChange(metric, kernel) : (metricValue(metric, kernel) ?? -1),
+        cell: (kernel) => [
+          metric.share && !comparison && share(kernel),
+          metricFigure(metric, kernel),
+        ],
+      };
+    };
+    const edits = {
+      key: "edits",
+      title: "Edits",
+      width: 120,
+      hint: "Instructions added and removed",
+      value: ({ edits }) => (edits ? edits.added + edits.removed : -1),
+      cell: ({ edits }) => edits && editCounts(edits),
+    };
+    const hasNamesakes = distinct((kernel) => kernel.target + kernel.short_name) < kernels.length;
+    return [
+      {
+        ...text("name", "Kernel"),
+        value: (kernel) => kernel.short_name,
+        cell: (kernel) => this.nameCell(kernel),
+      },
+      distinct((kernel) => kernel.target) > 1 && text("target", "Target", 128),
+      hasNamesakes &&
+        text(
+          "object",
+          "Object",
+          32 + 8 * largest(kernels, (kernel) => Math.max(5, kernel.object.length)),
+        ),
+      comparison && edits,
+      ...metricsFor(this.report, kernels).map(figure),
+    ].filter(Boolean);
+  }
+
+  heading(column) {
+    const [first, second] = column.isText
+      ? [column.key, `-${column.key}`]
+      : [`-${column.key}`, column.key];
+    const onclick = () => this.change(this.search.value, this.order === first ? second : first);
+    return html(
+      column.isText ? "button.text" : "button",
+      { title: column.hint, onclick },
+      column.title,
+    );
+  }
+
+  nameCell(kernel) {
+    return [
+      html("span.name.clip", { title: kernel.name }, styledName(kernel.short_name)),
+      changeBadges(kernel),
+      kernel.findings.map((kind) => badge("warn", findingName(kind))),
+      sourceBadges(kernel.files.map((file) => this.report.files[file])),
+      kernel.error && badge("bad", "unreadable", kernel.error),
+    ];
+  }
+
+  row(kernel) {
+    const cells = this.columns.map((column) =>
+      html(
+        `span.cell${column.isText ? ".text" : ""}`,
+        { "data-column": column.key },
+        column.cell(kernel),
+      ),
+    );
+    return html("a", { href: linkTo(kernelLink(kernel)), tabindex: -1 }, cells);
+  }
+
+  totals() {
+    const { kernels, comparison, inputs } = this.report;
+    const total = (label, value, title) =>
+      html("div.total", { title }, html("b", value), html("span", label));
+    if (comparison) {
+      const counts = Object.entries(comparison.summary);
+      return html(
+        "div.totals",
+        counts.map(([status, count]) => total(status, grouped(count))),
+      );
+    }
+    const targets = [...new Set(kernels.map((kernel) => kernel.target))];
+    const processes = inputs[0].capture?.processes.length;
+    const sums = this.columns.filter(({ key }) =>
+      ["dispatches", "gpu_time_ns", "instructions"].includes(key),
+    );
+    return html(
+      "div.totals",
+      total("Kernels", grouped(kernels.length)),
+      sums.map(({ key, title, format = grouped, hint }) =>
+        total(title, format(sum(kernels, (kernel) => kernel[key])), hint),
+      ),
+      total("With findings", grouped(kernels.filter((kernel) => kernel.findings.length).length)),
+      processes > 1 && total("Processes", grouped(processes)),
+      targets.length > 1
+        ? total("Targets", targets.length, targets.join("\n"))
+        : total("Target", targets[0]),
+    );
+  }
+
+  /** What the reader should know before trusting the table. */
+  notices() {
+    const { inputs, comparison } = this.report;
+    const notices = inputs.flatMap(({ path, capture, problems }) => {
+      const lost = (capture?.kernels_without_code ?? []).map(
+        ([name, count]) => `${name} had ${counted(count, "dispatch")}, but its code was not kept`,
+      );
+      const texts = [...(capture?.warnings ?? []), ...lost, ...problems];
+      return texts.map((text) => (comparison ? `${path}: ${text}` : text));
+    });
+    const general = comparison?.gate?.objections.filter(({ kernel }) => kernel == null) ?? [];
+    notices.push(...(comparison?.notes ?? []), ...general.map(({ message }) => message));
+    const more = notices.splice(MOST_NOTICES).length;
+    if (more) notices.push(`and ${grouped(more)} more`);
+    return (
+      notices.length > 0 &&
+      html(
+        "ul.notices",
+        notices.map((text) => html("li", text)),
+      )
+    );
+  }
+
+  /** What the filter looks in. */
+  keywords(kernel) {
+    const files = kernel.files.map((file) => baseName(this.report.files[file].file));
+    const verdicts = kernel.objections.map((objection) => objection.verdict);
+    const { name, symbol, target, status, findings } = kernel;
+    const words = [
+      name,
+      symbol,
+      target,
+      status,
+      ...verdicts,
+      ...findings.map(findingName),
+      ...files,
+    ];
+    return words.join("\n").toLowerCase();
+  }
+
+  change(filter, order) {
+    this.arrange(filter, order);
+    this.app.remember(this.link);
+  }
+
+  get link() {
+    return { filter: this.filter, sort: this.order === this.defaultOrder ? "" : this.order };
+  }
+
+  /** `order` is a column's key, after a minus sign for the largest first. */
+  arrange(filter, order) {
+    if (filter === this.filter && order === this.order) return;
+    Object.assign(this, { filter, order });
+    this.search.value = filter;
+    const { kernels } = this.report;
+    const words = filter.toLowerCase().split(/\s+/).filter(Boolean);
+    const has = (kernel) => (word) => (kernel.keywords ??= this.keywords(kernel)).includes(word);
+    this.shown = kernels.filter((kernel) => words.every(has(kernel)));
+    const sign = order.startsWith("-") ? -1 : 1;
+    const column = this.columns.find(({ key }) => key === order.replace(/^-/, ""));
+    if (column) {
+      const compare = column.isText
+        ? new Intl.Collator("en", { numeric: true }).compare
+        : (a, b) => a - b;
+      this.shown.sort((a, b) => sign * compare(column.value(a), column.value(b)));
+    }
+    this.headings.forEach((heading, at) => {
+      heading.dataset.order =
+        this.columns[at] !== column ? "" : sign < 0 ? "descending" : "ascending";
+    });
+    fill(
+      this.tally,
+      words.length > 0 && `${grouped(this.shown.length)} of `,
+      counted(kernels.length, "kernel"),
+    );
+    fill(this.blank, kernels.length ? "No kernel matches." : "No kernel differs.");
+    this.blank.hidden = this.shown.length > 0;
+    this.list.reset(this.shown.length);
+    this.list.setCursor(this.shown.length ? 0 : null);
+  }
+
+  /** Called once the table is in the document. `from` is the kernel that was open. */
+  enter(link, from) {
+    this.arrange(link.filter ?? "", link.sort || this.defaultOrder);
+    this.list.top = this.lastTop ?? 0;
+    if (this.shown.includes(from)) this.list.setCursor(this.shown.indexOf(from));
+    this.list.focus();
+  }
+
+  leave() {
+    this.lastTop = this.list.top;
+  }
+
+  key(key) {
+    const kernel = this.shown[this.list.cursor];
+    if (key === "/") this.search.select();
+    else if (key === "Escape") this.change("", this.order);
+    else if (key === "Enter" && kernel) this.app.go(kernelLink(kernel));
+    else return this.list.key(key);
+    return true;
+  }
+}

@@ -1,0 +1,57 @@
+// Numbers and names as people read them.
+
+const GROUPED = new Intl.NumberFormat("en-US");
+
+function grouped(number) {
+  return GROUPED.format(number);
+}
+
+function counted(number, noun) {
+  const ending = number === 1 ? "" : /(ch|s)$/.test(noun) ? "es" : "s";
+  return `${grouped(number)} ${noun}${ending}`;
+}
+
+function scaled(amount, step, units) {
+  let power = 0;
+  while (power < units.length - 1 && amount >= step ** (power + 1)) power++;
+  return `${power ? (amount / step ** power).toFixed(1) : amount}\u00a0${units[power]}`;
+}
+
+function bytes(size) {
+  return scaled(size, 1024, ["B", "KiB", "MiB", "GiB"]);
+}
+
+function duration(nanoseconds) {
+  return scaled(nanoseconds, 1000, ["ns", "µs", "ms", "s"]);
+}
+
+/** `[256, 1, 1]` as `256`, and `[16, 16, 1]` as `16×16`. */
+function dimensions(sizes) {
+  return sizes.slice(0, Math.max(1, sizes.findLastIndex((size) => size !== 1) + 1)).join("×");
+}
+
+function baseName(path) {
+  return path.split("/").findLast(Boolean) ?? path;
+}
+
+/** A function's name, with its scope and its parameters set back. A kernel always returns void. */
+function styledName(name) {
+  const [, scope, own, rest] =
+    /^(?:void )?((?:\w+::|\(anonymous namespace\)::)*)([^<(]*)(.*)$/s.exec(name);
+  return [html("span.faint", scope), html("b", own), html("span.faint", rest)];
+}
+
+const FINDING_NAMES = { sgpr_spills: "SGPR spills", flat: "flat access" };
+
+function findingName(kind) {
+  return FINDING_NAMES[kind] ?? kind.replaceAll("_", " ");
+}
+
+const STATUS_TONES = { changed: "accent", added: "good", removed: "bad" };
+
+/** Badges for the sources that cannot be trusted, among `files`. */
+function sourceBadges(files) {
+  const stale = files.filter((file) => file.status === "stale").map((file) => file.file);
+  const title = `Changed since it was compiled:\n${stale.join("\n")}`;
+  return stale.length > 0 && badge("warn", "stale source", title);
+}
