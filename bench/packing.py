@@ -15,6 +15,7 @@ PEER = "`clang-offload-bundler --compress`"
 def rows(bench: Bench) -> Iterator[Row]:
     for target in TARGETS:
         yield from pack_target(bench, target)
+    yield pack_one(bench)
     yield size_of_library(bench)
 
 
@@ -32,7 +33,7 @@ def entry_id(target: str) -> str:
 
 def bundle_with_llvm(bench: Bench, target: str, objects: list[Path]) -> tuple[int, Cost]:
     """The size and cost of LLVM's bundles, made on as many cores as nexus has."""
-    folder = bench.folder(f"bundler-{target}")
+    folder = bench.folder(f"bundler-{target}-{len(objects)}")
     names = bench.scratch / "names"
     names.write_text("".join(f"{file.name}\n" for file in objects))
     cores = str(len(os.sched_getaffinity(0)))
@@ -40,7 +41,7 @@ def bundle_with_llvm(bench: Bench, target: str, objects: list[Path]) -> tuple[in
     bundle: list[str | Path] = [BUNDLER, "--type=o", "--compress", "--bundle-align=4096"]
     bundle += [f"--targets=host-x86_64-unknown-linux-gnu,{entry_id(target)}"]
     bundle += ["--input=/dev/null", "--input={}", f"--output={folder}/{{}}"]
-    cost = bench.measure([*each, *bundle], runs=3, cwd=objects[0].parent)
+    cost = bench.measure([*each, *bundle], runs=3 if objects[1:] else 9, cwd=objects[0].parent)
     return total(folder.iterdir()), cost
 
 
@@ -61,27 +62,22 @@ def pack_target(bench: Bench, target: str) -> Iterator[Row]:
         cost = bench.measure([bench.nexus, "pack", objects[0].parent, "-o", folder, *flags], runs)
         return total(folder.iterdir()), cost
 
-    def describe(size: int, cost: Cost) -> str:
-        return f"{megabytes(size)}, {original / size:.2f}×, {cost}"
-
     def check_bytes() -> None:
         for file in objects:
             same = unbundle(bench, folder / file.name, target).read_bytes() == file.read_bytes()
             check(same, f"the packed bytes of {file.name}")
 
-    peer = f"{PEER}: {describe(theirs, their_cost)}"
+    peer = f"{PEER}: {describe(original, theirs, their_cost)}"
     size, cost = pack()
     check_bytes()
     work = f"`pack` of rocSPARSE's {len(objects)} objects for {target}, {megabytes(original)}"
     smaller = 1 - size / theirs
-    yield Row(work, describe(size, cost), peer, f"{smaller:.1%} smaller", "10%", smaller >= 0.1)
+    ours = describe(original, size, cost)
+    yield Row(work, ours, peer, f"{smaller:.1%} smaller", "10%", smaller >= 0.1)
 
-    fast, cost = pack("--level", "fast", runs=3)
+    fast = pack("--level", "fast", runs=3)
     check_bytes()
-    speed = their_cost.seconds / cost.seconds
-    result = f"{1 - fast / theirs:.1%} smaller, {speed:.1f}× as fast"
-    met = fast <= theirs and speed >= 1
-    yield Row("With `--level fast`", describe(fast, cost), peer, result, "no larger or slower", met)
+    yield fast_row("With `--level fast`", original, fast, (theirs, their_cost))
 
     lines, cost = pack("--line-tables-only")
     inflated = 0
@@ -94,7 +90,34 @@ def pack_target(bench: Bench, target: str) -> Iterator[Row]:
     check(chains(entry) == chains(largest), f"the inline chains of {largest.name}")
     result = f"{1 - lines / size:.1%} smaller packed, {1 - inflated / original:.1%} inflated"
     peer = f"with full debug data: {megabytes(size)}"
-    yield Row("With `--line-tables-only`", describe(lines, cost), peer, result)
+    yield Row("With `--line-tables-only`", describe(original, lines, cost), peer, result)
+
+
+def pack_one(bench: Bench) -> Row:
+    """One large object, on which LLVM's time to start hardly counts."""
+    target = TARGETS[0]
+    largest = max(bench.rocsparse_objects(target), key=lambda file: total([file]))
+    theirs, their_cost = bundle_with_llvm(bench, target, [largest])
+    bundle = bench.scratch / "one.co"
+    cost = bench.measure([bench.nexus, "pack", largest, "-o", bundle, "--level", "fast"], runs=9)
+    work = f"`pack --level fast` of the largest one for {target}"
+    return fast_row(work, total([largest]), (total([bundle]), cost), (theirs, their_cost))
+
+
+def describe(original: int, size: int, cost: Cost) -> str:
+    return f"{megabytes(size)}, {original / size:.2f}×, {cost}"
+
+
+def fast_row(work: str, original: int, ours: tuple[int, Cost], theirs: tuple[int, Cost]) -> Row:
+    smaller, speed = 1 - ours[0] / theirs[0], theirs[1].seconds / ours[1].seconds
+    return Row(
+        work,
+        describe(original, *ours),
+        f"{PEER}: {describe(original, *theirs)}",
+        f"{smaller:.1%} smaller, {speed:.1f}× as fast",
+        "no larger or slower",
+        smaller >= 0 and speed >= 1,
+    )
 
 
 def verifier_errors(file: Path) -> int:

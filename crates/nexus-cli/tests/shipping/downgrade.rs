@@ -55,7 +55,7 @@ fn bitcode_goes_through_the_llvm_that_wrote_it() {
 }
 
 #[test]
-fn bitcode_is_kept_with_a_note_if_its_llvm_is_missing_wrong_or_crashes() {
+fn bitcode_is_kept_with_a_note_if_the_named_llvm_is_missing_wrong_or_crashes() {
     let scratch = Scratch::new();
     let (input, output) = (bitcode(Llvm::V19).bundle(), scratch.path("out.co"));
     let crashing =
@@ -74,6 +74,21 @@ fn bitcode_is_kept_with_a_note_if_its_llvm_is_missing_wrong_or_crashes() {
                 == read(Llvm::V19.unbundle(&input, "gfx90a"))
         );
     }
+}
+
+#[test]
+fn bitcode_of_a_release_that_is_not_installed_is_kept_with_a_note() {
+    let scratch = Scratch::new();
+    let mut bytes = read(bitcode(Llvm::V19).code_object());
+    // The producer's name is in six-bit letters: `LLVM1`, of which one bit makes the `1` a `9`.
+    let name = [37, 37, 47, 38, 53].iter().rfold(0, |bits, letter| bits << 6 | letter);
+    let head = u128::from_le_bytes(bytes[12..28].try_into().unwrap());
+    let at = (0..98).find(|at| head >> at & 0x3fff_ffff == name).unwrap();
+    bytes[12..28].copy_from_slice(&(head | 8 << (at + 24)).to_le_bytes());
+
+    let (input, output) = (scratch.write("future.bc", &bytes), scratch.path("out.co"));
+    nexus!["pack", input, "-o", output, FLAG].exits(0).says(&["LLVM 99, which is not installed"]);
+    assert!(read(Llvm::V19.unbundle(&output, "gfx90a")) == bytes);
 }
 
 #[test]

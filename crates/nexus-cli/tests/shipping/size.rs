@@ -111,6 +111,9 @@ fn a_wheel_adds_up_both_stored_and_inflated() {
     let unpacked = nexus!["size", folder, "--json", "--quick"].exits(0).json();
     check_totals(&unpacked, sizes.lines().map(|size| size.parse::<u64>().unwrap()).sum());
     assert_eq!(wheel["gpu_code"], unpacked["gpu_code"], "compressed bundles shrink no further");
+    let [zipped, plain] =
+        [&wheel, &unpacked].map(|report| number(&report["total"]["inflated_bytes"]));
+    assert!((plain..plain + 16_384).contains(&zipped), "only the zip file's own tables are more");
     assert_eq!(sum(&wheel["objects"], "kernels"), 27 * 27);
 }
 

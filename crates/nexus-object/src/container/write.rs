@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
+use std::thread;
 
 use md5::{Digest, Md5};
 use zstd::zstd_safe::{CParameter, Strategy};
@@ -23,6 +24,10 @@ const WINDOW_LOG: u32 = 27;
 /// Instructions mostly repeat in three of their four bytes, and zstd's own levels look for matches
 /// that short only from 18 on. These levels are remade to do so at a fraction of that cost.
 const REMADE_LEVELS: RangeInclusive<i32> = 13..=17;
+/// Below this size time goes to starting up, so more effort costs nothing and a thread gains none.
+const SMALL_BYTES: u64 = 1 << 20;
+/// About as far back as the low levels' own tables remember.
+const REACH_BYTES: u64 = 16 << 20;
 
 /// How to compress a bundle.
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +41,8 @@ pub struct Compression {
 impl Compression {
     /// The levels, on zstd's scale.
     pub const LEVELS: RangeInclusive<i32> = 1..=22;
-    /// The lowest level that is no larger than `clang-offload-bundler --compress` on small files.
-    pub const FAST: i32 = 5;
+    /// The lowest level that is no larger than `clang-offload-bundler --compress`.
+    pub const FAST: i32 = 4;
     /// The lowest level that finds short matches, which is where most of the gain lies.
     pub const DEFAULT: i32 = *REMADE_LEVELS.start();
     /// Higher levels gain next to nothing.
@@ -61,8 +66,16 @@ pub struct Packed {
 pub fn write_packed(objects: &[(&Target, &[u8])], compression: Compression) -> Result<Packed> {
     let table = table(objects);
     let pieces = pieces(&table, objects);
-    let (payload, mut costs) = compress(&pieces, compression.level).map_err(Error::limit)?;
     let size = inflated_size(&pieces);
+    // At low levels the hash takes nearly as long as compressing.
+    let hash = || pieces.as_flattened().iter().fold(Md5::new(), Md5::chain_update).finalize();
+    let (compressed, hash) = thread::scope(|scope| {
+        let helper =
+            (size >= SMALL_BYTES).then(|| thread::Builder::new().spawn_scoped(scope, hash));
+        let compressed = compress(&pieces, compression.level);
+        (compressed, helper.and_then(|helper| helper.ok()?.join().ok()).unwrap_or_else(hash))
+    });
+    let (payload, mut costs) = compressed.map_err(Error::limit)?;
     let small = u32::try_from(VERSION_2_BYTES + payload.len()).ok().zip(u32::try_from(size).ok());
     let (version, sizes) = match small.filter(|_| !compression.version_3) {
         Some((total, size)) => (2, [total, size].map(u32::to_le_bytes).concat()),
@@ -70,14 +83,13 @@ pub fn write_packed(objects: &[(&Target, &[u8])], compression: Compression) -> R
             (3, [(VERSION_3_BYTES + payload.len()) as u64, size].map(u64::to_le_bytes).concat())
         }
     };
-    let hash = pieces.as_flattened().iter().fold(Md5::new(), Md5::chain_update).finalize();
     let bytes =
         [&COMPRESSED_MAGIC[..], &[version, 0, ZSTD, 0], &sizes, &hash[..8], &payload].concat();
     costs[0] += bytes.len() - payload.len();
     Ok(Packed { bytes, version, costs })
 }
 
-/// The [`costs`](Packed::costs) that [`write_packed`] gives as version 2, in half of its time.
+/// The [`costs`](Packed::costs) that [`write_packed`] gives as version 2, without the work of its hash.
 pub fn packed_costs(objects: &[(&Target, &[u8])], level: i32) -> Result<Vec<usize>> {
     let (_, mut costs) =
         compress(&pieces(&table(objects), objects), level).map_err(Error::limit)?;
@@ -129,9 +141,14 @@ fn inflated_size(pieces: &[[&[u8]; 2]]) -> u64 {
 
 /// One zstd frame, and how many of its bytes each piece took.
 fn compress(pieces: &[[&[u8]; 2]], level: i32) -> io::Result<(Vec<u8>, Vec<usize>)> {
+    let size = inflated_size(pieces);
+    let level = if size < SMALL_BYTES && level == Compression::FAST { level + 1 } else { level };
     let mut encoder = zstd::Encoder::new(Vec::new(), level)?;
-    encoder.set_pledged_src_size(Some(inflated_size(pieces)))?;
-    parameters(level).into_iter().try_for_each(|parameter| encoder.set_parameter(parameter))?;
+    encoder.set_pledged_src_size(Some(size))?;
+    let has_far_matches = pieces.len() > 1 || size > REACH_BYTES;
+    for parameter in parameters(level, has_far_matches) {
+        encoder.set_parameter(parameter)?;
+    }
     let mut costs = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         let start = encoder.get_ref().len();
@@ -146,10 +163,10 @@ fn compress(pieces: &[[&[u8]; 2]], level: i32) -> io::Result<(Vec<u8>, Vec<usize
     Ok((encoder.finish()?, costs))
 }
 
-fn parameters(level: i32) -> Vec<CParameter> {
+fn parameters(level: i32, has_far_matches: bool) -> Vec<CParameter> {
     let mut parameters = vec![CParameter::WindowLog(WINDOW_LOG)];
-    if level >= *REMADE_LEVELS.start() {
-        // Below this, its coarse matches displace better ones.
+    // At low levels, the coarse matches of the long search displace better ones nearby.
+    if has_far_matches || level >= *REMADE_LEVELS.start() {
         parameters.push(CParameter::EnableLongDistanceMatching(true));
     }
     if REMADE_LEVELS.contains(&level) {

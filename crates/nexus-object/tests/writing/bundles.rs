@@ -2,7 +2,7 @@
 
 use nexus_object::Target;
 use nexus_object::container::{Compression, packed_costs, write_packed};
-use nexus_testkit::{Llvm, rocsparse, run, source};
+use nexus_testkit::{Llvm, rocrand, rocsparse, run, source};
 
 use crate::{objects_in, read, shapes};
 
@@ -36,20 +36,36 @@ fn an_entry_has_the_id_that_clang_gives_it() {
     }
 }
 
+/// The size of what `clang-offload-bundler --compress` makes of them.
+fn llvm_size(objects: &[(&str, &[u8])]) -> usize {
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("theirs.co");
+    let mut bundler = Llvm::V22.tool("clang-offload-bundler");
+    bundler.args([
+        "--type=o",
+        "--compress",
+        "--targets=host-x86_64-unknown-linux-gnu",
+        "--input=/dev/null",
+    ]);
+    for (target, bytes) in objects {
+        bundler.arg(format!("--targets=hipv4-amdgcn-amd-amdhsa--{target}"));
+        bundler.arg(format!("--input={}", source("entry.co", bytes).display()));
+    }
+    run(bundler.arg(format!("--output={}", output.display())));
+    read(output).len()
+}
+
 #[test]
 fn the_default_is_a_tenth_smaller_than_llvm_and_fast_is_no_larger() {
     let objects = objects_in(&rocsparse(), "gfx90a");
-    let object = objects.iter().rfind(|object| object.len() < 2 << 20).unwrap();
-    let folder = tempfile::tempdir().unwrap();
-    let theirs = folder.path().join("theirs.co");
-    run(Llvm::V22
-        .tool("clang-offload-bundler")
-        .args(["--type=o", "--compress", "--input=/dev/null"])
-        .arg("--targets=host-x86_64-unknown-linux-gnu,hipv4-amdgcn-amd-amdhsa--gfx90a")
-        .arg(format!("--input={}", source("rocsparse.co", object).display()))
-        .arg(format!("--output={}", theirs.display())));
-    let theirs = read(theirs).len();
-    let size = |level| packed(&[("gfx90a", object)], level).len();
-    assert!(size(Compression::FAST) <= theirs);
-    assert!(size(Compression::DEFAULT) * 10 <= theirs * 9);
+    let largest_below =
+        |size| [("gfx90a", &objects.iter().rfind(|object| object.len() < size).unwrap()[..])];
+    let (small, large) = (largest_below(256 << 10), largest_below(3 << 20));
+    let several =
+        ["gfx900", "gfx906", "gfx1030"].map(|name| (name, objects_in(&rocrand(), name).remove(0)));
+    let several = several.each_ref().map(|(name, bytes)| (*name, &bytes[..]));
+    for objects in [&small[..], &large, &several] {
+        assert!(packed(objects, Compression::FAST).len() <= llvm_size(objects));
+    }
+    assert!(packed(&large, Compression::DEFAULT).len() * 10 <= llvm_size(&large) * 9);
 }

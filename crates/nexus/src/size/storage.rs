@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::BufReader;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use zip::ZipArchive;
 
 use super::Amount;
 use super::amount::{fit, share_out};
@@ -58,15 +61,11 @@ impl Storage {
         let containers: Vec<_> =
             indices.chunk_by(|&a, &b| std::ptr::eq(holder(&[a]), holder(&[b]))).collect();
         let holders: Vec<_> = containers.iter().map(|indices| holder(indices)).collect();
-        let mut inflated = size;
-        let mut claims = Vec::new();
-        for in_member in holders.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file)) {
-            let file = &in_member[0].file;
-            if let Some(member) = &file.member {
-                inflated = (inflated + file.bytes.len() as u64).saturating_sub(member.stored_bytes);
-            }
-            claims.extend(stored_sizes(file, in_member));
-        }
+        let by_member = holders.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file));
+        let claims: Vec<_> = by_member.flat_map(|own| stored_sizes(&own[0].file, own)).collect();
+        let wheel = holders.first().filter(|holder| holder.file.member.is_some());
+        let unzipped = wheel.and_then(|holder| unzipped_size(&holder.file.path, size));
+        let (mut outside, mut inside) = (unzipped.unwrap_or(size), 0);
         for ((holder, indices), stored) in holders.iter().zip(containers).zip(fit(size, &claims)) {
             let container = &holder.container;
             let mut sizes: Vec<_> = indices.iter().map(|&index| objects[index].size()).collect();
@@ -74,7 +73,8 @@ impl Storage {
             // Entries may overlap, and then inflate to more than their container.
             let whole = entries
                 .max(container.stream.as_ref().map_or(container.range.len(), |s| s.size) as u64);
-            inflated = (inflated + whole).saturating_sub(container.range.len() as u64);
+            outside = outside.saturating_sub(container.range.len() as u64);
+            inside += whole;
             // Padding compresses to nothing.
             sizes.push(if container.stream.is_some() { 0 } else { whole - entries });
             let shares = share_out(stored, &sizes);
@@ -83,8 +83,18 @@ impl Storage {
             }
             self.containers += Amount { stored: shares[indices.len()], inflated: whole - entries };
         }
-        self.total += Amount { stored: size, inflated };
+        self.total += Amount { stored: size, inflated: outside + inside };
     }
+}
+
+/// The size that a zip file of `size` bytes would have if none of its members were compressed.
+fn unzipped_size(path: &Path, mut size: u64) -> Option<u64> {
+    let mut archive = ZipArchive::new(BufReader::new(fs::File::open(path).ok()?)).ok()?;
+    for index in 0..archive.len() {
+        let member = archive.by_index_raw(index).ok()?;
+        size = size.checked_add(member.size())?.checked_sub(member.compressed_size())?;
+    }
+    Some(size)
 }
 
 /// What the containers of one file take on disk. In a wheel, those that are compressed already
