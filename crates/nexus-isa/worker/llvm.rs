@@ -54,9 +54,37 @@ impl Backend for Llvm {
         format!("LLVM {major}.{minor}.{patch}")
     }
 
+    /// For gfx12, LLVM 22 assumes that no instruction names half of a register, and fails on the
+    /// code of compilers that do. A second decoder gets what the first cannot read.
     fn decoder(&self, processor: &str, wide_waves: bool) -> Option<Decoder> {
+        let waves = if wide_waves { "-wavefrontsize32,+wavefrontsize64," } else { "" };
+        let mut plain = self.context(processor, waves)?;
+        let has_halves = processor.starts_with("gfx11") || processor.starts_with("gfx12");
+        let halves = has_halves.then(|| self.context(processor, &format!("{waves}+real-true16")));
+        let Some(mut halves) = halves.flatten() else { return Some(plain) };
+        Some(Box::new(move |window, text| {
+            // LLVM remarks on a register that it does not expect in a `/* */` comment.
+            let is_clean = |size, text: &[u8]| size > 0 && !text.contains(&b'*');
+            let size = plain(window, text);
+            if is_clean(size, text) {
+                return size;
+            }
+            let mut second = Vec::new();
+            match halves(window, &mut second) {
+                size if is_clean(size, &second) => {
+                    *text = second;
+                    size
+                }
+                _ => size,
+            }
+        }))
+    }
+}
+
+impl Llvm {
+    fn context(&self, processor: &str, features: &str) -> Option<Decoder> {
         let processor = CString::new(processor).ok()?;
-        let features = if wide_waves { c"-wavefrontsize32,+wavefrontsize64" } else { c"" };
+        let features = CString::new(features).ok()?;
         let (triple, processor, features) =
             (c"amdgcn-amd-amdhsa".as_ptr(), processor.as_ptr(), features.as_ptr());
         // SAFETY: the three strings outlive the call, and the other pointers may be null.

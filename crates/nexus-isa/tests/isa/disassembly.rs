@@ -59,8 +59,33 @@ fn random_words_equal_llvm_objdump() {
         let expected = Llvm::V22.disassemble(&object);
         let disassembler = LLVM_22.get(processor, wave_size(processor)).unwrap();
         let code = disassembler.disassemble(&words(&noise(4000)), 0).unwrap();
-        assert_same(&code, &expected, processor);
+        if !processor.starts_with("gfx12") {
+            assert_same(&code, &expected, processor);
+            continue;
+        }
+        // Here we read more than it does, so only what it reads is compared.
+        let valid = expected
+            .iter()
+            .filter(|line| !line.text.contains(".long") && !line.text.contains("/*"));
+        let pairs: Vec<_> =
+            valid.filter_map(|line| Some((code.at(code.index_of(line.address)?), line))).collect();
+        assert!(pairs.len() > 1000);
+        pairs.iter().for_each(|(ours, theirs)| assert_eq!(ours.text(), theirs.text, "{processor}"));
     }
+}
+
+/// JAX ships such code, and llvm-objdump 22 prints it as data unless told of the feature.
+#[test]
+fn halves_of_registers_are_read_on_gfx12() {
+    let text = ["v_mov_b16_e32 v0.l, 0", "v_cvt_f32_f16_e32 v0, v1.h"];
+    let build =
+        Build::assembly(Llvm::V22, source("halves.s", text.join("\n"))).targets(["gfx1200"]);
+    let object =
+        build.flags(["-Xclangas", "-target-feature", "-Xclangas", "+real-true16"]).object();
+    let listing = Llvm::V22.disassemble(&object);
+    assert!(listing[0].text.starts_with(".long"));
+    let code = LLVM_22.get("gfx1200", 32).unwrap().disassemble(&text_of(&listing).0, 0).unwrap();
+    assert_eq!(texts(&code), text);
 }
 
 /// llvm-objdump is no reference here: it prints all code for gfx10 and later as wave32.

@@ -1,6 +1,6 @@
 //! Blocks, edges and loops.
 
-use nexus_isa::{ControlFlow, EdgeKind, Inputs, Liveness};
+use nexus_isa::{ControlFlow, EdgeKind, Encoding, Inputs, Liveness, without_register_numbers};
 use nexus_testkit::Llvm;
 use proptest::prelude::*;
 
@@ -151,6 +151,10 @@ fn reaches(flow: &ControlFlow, from: usize, to: usize) -> bool {
     seen[to]
 }
 
+const ODD_TEXT: &str = "(s_getpc_b64|s_add_u32|s_addc_u32|s_setpc_b64|s_swappc_b64|s_cbranch_execz|\
+    s_or_saveexec_b64|s_or_b64|v_readlane_b32|v_movrels_b32|buffer_load_format_x|image_load) \
+    ((exec|vcc|[vsa][0-9]{1,6}|[vsa]\\[[0-9]{1,5}:[0-9]{1,5}\\]|v\\.l|-?[0-9]{1,20}|[ -~]{0,4})(, )?){0,5}";
+
 fn seeded(cases: u32) -> ProptestConfig {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(6);
     ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
@@ -174,6 +178,20 @@ proptest! {
                 let header = flow.loops[around].header;
                 prop_assert!(reaches(&flow, header, index) && reaches(&flow, index, header));
             }
+        }
+    }
+
+    /// A damaged capture may give an encoding any text.
+    #[test]
+    fn any_text_can_be_analysed(texts in prop::collection::vec(ODD_TEXT, 1..30)) {
+        let disassembler = using("/no/such/library.so").get("gfx90a", 64).unwrap();
+        let bytes = words(&(0..texts.len() as u32).map(|at| at << 16 | (at % 5).wrapping_sub(3) & 0xffff).collect::<Vec<_>>());
+        disassembler.seed(bytes.chunks(4).zip(texts).map(|(word, text)| Encoding { bytes: word.into(), text }));
+        let code = disassembler.disassemble(&bytes, 0).unwrap();
+        let liveness = Liveness::new(&code, &ControlFlow::new(&code), Inputs { vgprs: 3, sgprs: 9 });
+        prop_assert!(liveness.peak().vgprs <= 256 && code.lane_moves().len() <= code.len());
+        for instruction in code.comparable() {
+            prop_assert!(without_register_numbers(instruction.text).len() <= instruction.text.len());
         }
     }
 

@@ -124,22 +124,35 @@ fn is_spill(place: usize, class: Class, instruction: Instruction) -> bool {
 fn spills(metadata: &KernelMetadata, structures: &[Structure]) -> Option<Finding> {
     const HINT: &str =
         "too many values are live; less unrolling, or a smaller launch bound, makes room";
+    let finding = |message, cost, evidence| {
+        Some(Finding::new(FindingKind::Spills, message, HINT, cost, evidence))
+    };
+    let moves =
+        || those(structures, |place, _, at| place == 0 && at.text().starts_with("v_accvgpr_"));
     if metadata.vgpr_spills == 0 {
-        return None;
+        // The compiler does not count what overflows into AGPRs, whose only other use is matrices.
+        let has_matrix =
+            || structures.iter().any(|structure| structure.classes.contains(&Class::Matrix));
+        let moves =
+            (metadata.agprs > 0 && !has_matrix()).then(moves).filter(|moves| moves.count > 0)?;
+        return finding(
+            format!("VGPRs overflow into AGPRs: {}", moves.tally("move", "moves")),
+            MOVE,
+            moves,
+        );
     }
     let spilled = counted(metadata.vgpr_spills.into(), "VGPR spill", "VGPR spills");
     let accesses = those(structures, is_spill);
     if accesses.count > 0 {
-        let message =
-            format!("{spilled}: {}", accesses.tally("scratch access", "scratch accesses"));
-        return Some(Finding::new(FindingKind::Spills, message, HINT, MEMORY, accesses));
+        let tally = accesses.tally("scratch access", "scratch accesses");
+        return finding(format!("{spilled}: {tally}"), MEMORY, accesses);
     }
-    let moves = those(structures, |place, _, at| place == 0 && at.text().starts_with("v_accvgpr_"));
-    let message = match moves.count {
-        0 => format!("{spilled}, by the metadata"),
-        _ => format!("{spilled} to AGPRs: {}", moves.tally("move", "moves")),
-    };
-    Some(Finding::new(FindingKind::Spills, message, HINT, MOVE, moves))
+    match moves() {
+        moves if moves.count == 0 => finding(format!("{spilled}, by the metadata"), MOVE, moves),
+        moves => {
+            finding(format!("{spilled} to AGPRs: {}", moves.tally("move", "moves")), MOVE, moves)
+        }
+    }
 }
 
 fn sgpr_spills(metadata: &KernelMetadata, structures: &[Structure]) -> Option<Finding> {

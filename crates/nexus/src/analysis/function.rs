@@ -7,9 +7,9 @@ use nexus_isa::{Inputs, Liveness};
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
-use super::location::exact_frame;
+use super::location::{exact_frame, nearest_frame};
 use super::{Approximation, Block, Class, Edge, Live, Location, LoopSummary, Mix, Structure};
-use crate::{Body, Descriptor};
+use crate::Descriptor;
 
 /// A called function may rely on any register that the calling convention fills or preserves.
 const CALLEE_INPUTS: Inputs = Inputs { vgprs: 256, sgprs: 106 };
@@ -80,6 +80,8 @@ pub struct Peak {
     pub address: u64,
     /// Its line.
     pub location: Option<Location>,
+    /// Whether it has no line of its own, and took this one from a neighbour in its block.
+    pub inferred: bool,
 }
 
 impl FunctionAnalysis {
@@ -100,9 +102,9 @@ impl FunctionAnalysis {
             Liveness::new(&body.code, &structure.flow, inputs);
         let (mix, loops) = structure.mixes();
         let peak = Peaks {
-            vgprs: peak(body, &live, |live| live.vgprs),
-            agprs: peak(body, &live, |live| live.agprs),
-            sgprs: peak(body, &live, |live| live.sgprs),
+            vgprs: peak(&structure, &live, |live| live.vgprs),
+            agprs: peak(&structure, &live, |live| live.agprs),
+            sgprs: peak(&structure, &live, |live| live.sgprs),
         };
         let lines = lines(&structure, &live);
         let (blocks, edges) = (structure.flow.blocks, structure.flow.edges);
@@ -121,14 +123,18 @@ impl FunctionAnalysis {
     }
 }
 
-fn peak(body: &Body, live: &[Live], kind: impl Fn(&Live) -> u16) -> Option<Peak> {
+fn peak(structure: &Structure, live: &[Live], kind: impl Fn(&Live) -> u16) -> Option<Peak> {
     let count = live.iter().map(&kind).max().filter(|&count| count > 0)?;
-    let places = || body.instructions().zip(live).filter(|(_, live)| kind(live) == count);
-    let exact = places().find(|(at, _)| exact_frame(body, at.index()).is_some());
-    let with_line = exact.or_else(|| places().find(|(at, _)| at.user_frame().is_some()));
-    let (instruction, _) = with_line.or_else(|| places().next())?;
-    let location = instruction.user_frame().and_then(Location::of);
-    Some(Peak { count, address: instruction.address(), location })
+    let places = || (0..live.len()).filter(|&index| kind(&live[index]) == count);
+    let exact = places().find_map(|index| Some((index, exact_frame(structure.body, index)?)));
+    let index = exact.map(|(index, _)| index).or_else(|| places().next())?;
+    let frame = exact.map(|(_, frame)| frame).or_else(|| nearest_frame(structure, index));
+    Some(Peak {
+        count,
+        address: structure.body.code.at(index).address(),
+        location: frame.and_then(Location::of),
+        inferred: frame.is_some() && exact.is_none(),
+    })
 }
 
 fn lines(structure: &Structure, live: &[Live]) -> Vec<LineSummary> {

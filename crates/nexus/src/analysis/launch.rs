@@ -1,8 +1,6 @@
 //! Occupancy for each way in which a kernel was launched.
 
-use std::cmp::Reverse;
 
-use foldhash::HashMap;
 use nexus_isa::{Processor, Usage};
 use serde::Serialize;
 
@@ -33,19 +31,7 @@ pub struct LaunchOccupancy {
 
 pub(super) fn occupancies(kernel: &Kernel) -> Vec<LaunchOccupancy> {
     let Some(processor) = Processor::named(kernel.target().processor()) else { return Vec::new() };
-    let shapes = kernel.launches().map_or(&[][..], |launches| &launches.shapes);
-    // Grids do not matter here, and a program may use thousands.
-    let mut distinct = Vec::new();
-    let mut places = HashMap::default();
-    for shape in shapes {
-        let size = shape.workgroup.into_iter().fold(1, u32::saturating_mul);
-        let place = *places.entry((size, shape.lds_bytes)).or_insert_with(|| {
-            distinct.push((Some(shape), 0));
-            distinct.len() - 1
-        });
-        distinct[place].1 += shape.dispatches;
-    }
-    distinct.sort_by_key(|&(_, dispatches)| Reverse(dispatches));
+    let mut distinct: Vec<_> = kernel.occupancy_shapes().into_iter().map(|(shape, n)| (Some(shape), n)).collect();
     if distinct.is_empty() {
         distinct.push((None, 0));
     }

@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use super::{AccessKind, Structure};
 use crate::{Body, Frame, SourceFile};
+
+/// How many instructions away a line may be borrowed from.
+const REACH: usize = 64;
 
 /// A line of the user's own code, where the inline chain has one. It displays as `gemm.hip:42`,
 /// and its JSON has `file`, `line` and `text`.
@@ -40,6 +44,25 @@ pub(super) fn exact_frame(body: &Body, index: usize) -> Option<Frame<'_>> {
     let instruction = body.get(index)?;
     instruction.frames().next().filter(|innermost| innermost.line() != 0)?;
     instruction.user_frame()
+}
+
+/// The nearest line in an instruction's block. A store saves what came before it, so that side is
+/// tried first; anything else feeds what comes after. The last resort is the enclosing call.
+pub(super) fn nearest_frame<'a>(structure: &Structure<'a>, index: usize) -> Option<Frame<'a>> {
+    let Structure { body, flow, .. } = structure;
+    let block = &flow.blocks[flow.block_of(index)].instructions;
+    let line = |at| exact_frame(body, at);
+    let before = || (block.start..index).rev().take(REACH).find_map(line);
+    let after = || (index..block.end).take(REACH).find_map(line);
+    let instruction = body.code.at(index);
+    let stores = instruction.operation().access().is_some_and(|at| at.kind == AccessKind::Store)
+        || instruction.mnemonic() == "v_writelane_b32";
+    let neighbour = match stores {
+        _ if !body.has_lines() => None,
+        true => before().or_else(after),
+        false => after().or_else(before),
+    };
+    neighbour.or_else(|| body.get(index)?.user_frame())
 }
 
 impl fmt::Display for Location {

@@ -5,16 +5,13 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use serde::Serialize;
 
-use super::location::exact_frame;
-use super::{AccessKind, Location, Structure};
-use crate::Frame;
+use super::location::{exact_frame, nearest_frame};
+use super::{Location, Structure};
 
 /// Trip counts are unknown, so each loop around an instruction is taken to run this often.
 const ROUNDS: u64 = 8;
 /// Deeper nests say little more, and would drown everything else.
 const DEEPEST: u32 = 4;
-/// How many instructions away a line may be borrowed from.
-const REACH: usize = 64;
 
 /// The instructions behind a finding that one line of one function made.
 #[derive(Clone, Debug, Serialize)]
@@ -58,9 +55,7 @@ impl Evidence {
             let picked = pick(place, structure).into_iter();
             for instruction in picked.filter_map(|index| structure.body.get(index)) {
                 let exact = exact_frame(structure.body, instruction.index());
-                let frame = exact
-                    .or_else(|| nearby(structure, instruction.index()))
-                    .or(instruction.user_frame());
+                let frame = exact.or_else(|| nearest_frame(structure, instruction.index()));
                 let depth = structure.flow.depth_of(instruction.index());
                 let at = *by_line.entry(frame.map(|frame| frame.line_key())).or_insert_with(|| {
                     evidence.sites.push(Site {
@@ -101,24 +96,6 @@ impl Evidence {
             (_, in_loops) => format!("{in_loops} of them in loops"),
         };
         format!("{}, {place}", counted(self.count as u64, one, many))
-    }
-}
-
-/// The nearest line in an instruction's block. A store saves what came before it, so that side is
-/// tried first; anything else feeds what comes after.
-fn nearby<'a>(structure: &Structure<'a>, index: usize) -> Option<Frame<'a>> {
-    let Structure { body, flow, .. } = structure;
-    let block = &flow.blocks[flow.block_of(index)].instructions;
-    let line = |at| exact_frame(body, at);
-    let before = || (block.start..index).rev().take(REACH).find_map(line);
-    let after = || (index..block.end).take(REACH).find_map(line);
-    let instruction = body.code.at(index);
-    let stores = instruction.operation().access().is_some_and(|at| at.kind == AccessKind::Store)
-        || instruction.mnemonic() == "v_writelane_b32";
-    match stores {
-        _ if !body.has_lines() => None,
-        true => before().or_else(after),
-        false => after().or_else(before),
     }
 }
 

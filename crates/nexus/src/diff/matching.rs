@@ -106,7 +106,8 @@ impl<'a> Matcher<'a> {
     fn pair_copies(&mut self) {
         let identity = |side: &'a Side| {
             let resources = side.resources.map(|r| (r.lds_bytes, r.scratch_bytes, r.occupancy));
-            (symbol(side), side.kernel.target(), side.fingerprint, resources)
+            let bound = side.kernel.metadata().ok().map(|metadata| metadata.max_workgroup_size);
+            (symbol(side), side.kernel.target(), side.fingerprint, resources, bound)
         };
         for (old, new) in self.groups(identity) {
             old.iter().for_each(|&at| self.old_is_taken[at] = true);

@@ -1,5 +1,8 @@
 //! What a kernel takes from the GPU, and how many of its waves therefore fit.
 
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
 use nexus_isa::{Processor, Usage, WorkgroupSize};
 use serde::Serialize;
 
@@ -47,10 +50,26 @@ impl Kernel {
         })
     }
 
-    /// Its occupancy in its most frequent launch shape; outside a capture, as the compiler
-    /// reckons it. An unknown target gets no guess.
+    /// Its occupancy with its most frequent workgroup size and LDS; outside a capture, as the
+    /// compiler reckons it. An unknown target gets no guess.
     pub fn occupancy(&self) -> Option<Occupancy> {
-        self.occupancy_in(self.launches().and_then(|launches| launches.shapes.first()))
+        self.occupancy_in(self.occupancy_shapes().first().map(|&(shape, _)| shape))
+    }
+
+    /// A shape for each workgroup size and amount of LDS, with its dispatches over all grids, the
+    /// most frequent first. Grids do not bear on occupancy, and a program may use thousands.
+    pub(crate) fn occupancy_shapes(&self) -> Vec<(&Shape, u64)> {
+        let mut distinct = Vec::new();
+        let mut places = HashMap::default();
+        for shape in self.launches().map_or(&[][..], |launches| &launches.shapes) {
+            let place = *places.entry((work_items(shape.workgroup), shape.lds_bytes)).or_insert_with(|| {
+                distinct.push((shape, 0));
+                distinct.len() - 1
+            });
+            distinct[place].1 += shape.dispatches;
+        }
+        distinct.sort_by_key(|&(_, dispatches)| Reverse(dispatches));
+        distinct
     }
 
     /// Its occupancy in one launch shape, or with none, as the compiler reckons it.
@@ -64,7 +83,7 @@ impl Kernel {
         let fixed = shape.map(|shape| shape.workgroup).or(metadata.required_workgroup_size);
         let workgroup_size = match (fixed, metadata.max_workgroup_size) {
             (Some(size), _) if !size.contains(&0) => {
-                WorkgroupSize::Exactly(size.into_iter().fold(1, u32::saturating_mul))
+                WorkgroupSize::Exactly(work_items(size))
             }
             (_, 0) => WorkgroupSize::UpTo(LARGEST_WORKGROUP),
             (_, largest) => WorkgroupSize::UpTo(largest),
@@ -84,4 +103,8 @@ impl Kernel {
             wgp_mode: descriptor.workgroup_processor_mode == Some(true),
         })
     }
+}
+
+fn work_items(workgroup: [u32; 3]) -> u32 {
+    workgroup.into_iter().fold(1, u32::saturating_mul)
 }

@@ -80,6 +80,11 @@ fn row(out: &mut String, label: &str, text: impl fmt::Display) -> fmt::Result {
     writeln!(out, "{:11}{text}", paint(style::FAINT, label))
 }
 
+/// Marks a line that was borrowed from a neighbouring instruction.
+fn near(inferred: bool, place: String) -> String {
+    if inferred { format!("near {place}") } else { place }
+}
+
 fn write_occupancy(out: &mut String, launch: &LaunchOccupancy) -> fmt::Result {
     let occupancy = &launch.occupancy;
     let waves = format!("{} of {} waves per SIMD", occupancy.waves, occupancy.max_waves);
@@ -148,7 +153,7 @@ fn write_peaks(out: &mut String, function: &FunctionAnalysis) -> fmt::Result {
         table.styled_row([
             (style::FAINT, std::mem::take(&mut label).to_owned()),
             (style::PLAIN, format!("{} {kind}", peak.count)),
-            (style::PLACE, place(location, peak.address)),
+            (style::PLACE, near(peak.inferred, place(location, peak.address))),
             (style::SOURCE, source(location, 44)),
         ]);
     }
@@ -174,12 +179,12 @@ fn write_finding(out: &mut String, finding: &Finding, long: bool) -> fmt::Result
     for site in finding.sites.iter().take(shown) {
         let location = site.location.as_ref();
         let more = if site.mnemonics.len() > 1 { ", …" } else { "" };
-        let near = if site.inferred == site.addresses.len() { "near " } else { "" };
+
         let place = place(location, site.addresses[0]);
         let called =
             site.function.as_ref().map(|name| format!("in {}: ", nexus::shorten(name, 24)));
         table.styled_row([
-            (style::PLACE, format!("{near}{place}")),
+            (style::PLACE, near(site.inferred == site.addresses.len(), place)),
             (style::PLAIN, format!("{}×", site.addresses.len())),
             (style::PLAIN, format!("{}{more}", site.mnemonics[0])),
             (
