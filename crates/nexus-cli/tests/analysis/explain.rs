@@ -133,8 +133,9 @@ fn what_cannot_be_explained_is_said() {
 /// The checks that the benchmarks make over rocSPARSE and AITER.
 fn check_invariants(kernel: &Value) {
     let name = format!("{} for {}", kernel["name"], kernel["target"]);
-    assert!(!kernel["notes"].to_string().contains("branches"), "{name}");
+
     for function in [kernel].into_iter().chain(items(&kernel["functions"])) {
+        assert!(items(&function["stray_branches"]).is_empty(), "{name}");
         assert_eq!(function["mix"]["unknown"], Value::Null, "{name}");
     }
     let peak = |kind: &str| kernel["peak"][kind]["count"].as_u64().unwrap_or(0);

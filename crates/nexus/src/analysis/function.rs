@@ -8,7 +8,9 @@ use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
 
 use super::location::{exact_frame, nearest_frame};
-use super::{Approximation, Block, Class, Edge, Live, Location, LoopSummary, Mix, Structure};
+use super::{
+    Approximation, Block, Class, ControlFlow, Edge, Live, Location, LoopSummary, Mix, Structure,
+};
 use crate::Descriptor;
 
 /// A called function may rely on any register that the calling convention fills or preserves.
@@ -35,6 +37,8 @@ pub struct FunctionAnalysis {
     pub blocks: Vec<Block>,
     /// The edges between them.
     pub edges: Vec<Edge>,
+    /// The indices of branches whose target is not one of its instructions.
+    pub stray_branches: Vec<usize>,
     /// The live registers at each instruction. In JSON, an array for each kind of register.
     #[serde(serialize_with = "as_columns")]
     pub live: Vec<Live>,
@@ -107,7 +111,7 @@ impl FunctionAnalysis {
             sgprs: peak(&structure, &live, |live| live.sgprs),
         };
         let lines = lines(&structure, &live);
-        let (blocks, edges) = (structure.flow.blocks, structure.flow.edges);
+        let ControlFlow { blocks, edges, stray_branches, .. } = structure.flow;
         Self {
             name,
             mix,
@@ -117,6 +121,7 @@ impl FunctionAnalysis {
             approximations,
             blocks,
             edges,
+            stray_branches,
             live,
             classes: structure.classes,
         }

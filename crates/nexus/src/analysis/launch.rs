@@ -1,6 +1,5 @@
 //! Occupancy for each way in which a kernel was launched.
 
-
 use nexus_isa::{Processor, Usage};
 use serde::Serialize;
 
@@ -31,7 +30,8 @@ pub struct LaunchOccupancy {
 
 pub(super) fn occupancies(kernel: &Kernel) -> Vec<LaunchOccupancy> {
     let Some(processor) = Processor::named(kernel.target().processor()) else { return Vec::new() };
-    let mut distinct: Vec<_> = kernel.occupancy_shapes().into_iter().map(|(shape, n)| (Some(shape), n)).collect();
+    let mut distinct: Vec<_> =
+        kernel.occupancy_shapes().into_iter().map(|(shape, n)| (Some(shape), n)).collect();
     if distinct.is_empty() {
         distinct.push((None, 0));
     }

@@ -62,10 +62,12 @@ impl Kernel {
         let mut distinct = Vec::new();
         let mut places = HashMap::default();
         for shape in self.launches().map_or(&[][..], |launches| &launches.shapes) {
-            let place = *places.entry((work_items(shape.workgroup), shape.lds_bytes)).or_insert_with(|| {
-                distinct.push((shape, 0));
-                distinct.len() - 1
-            });
+            let place = *places
+                .entry((work_items(shape.workgroup), shape.lds_bytes))
+                .or_insert_with(|| {
+                    distinct.push((shape, 0));
+                    distinct.len() - 1
+                });
             distinct[place].1 += shape.dispatches;
         }
         distinct.sort_by_key(|&(_, dispatches)| Reverse(dispatches));
@@ -82,9 +84,7 @@ impl Kernel {
         let metadata = self.metadata().ok()?;
         let fixed = shape.map(|shape| shape.workgroup).or(metadata.required_workgroup_size);
         let workgroup_size = match (fixed, metadata.max_workgroup_size) {
-            (Some(size), _) if !size.contains(&0) => {
-                WorkgroupSize::Exactly(work_items(size))
-            }
+            (Some(size), _) if !size.contains(&0) => WorkgroupSize::Exactly(work_items(size)),
             (_, 0) => WorkgroupSize::UpTo(LARGEST_WORKGROUP),
             (_, largest) => WorkgroupSize::UpTo(largest),
         };
