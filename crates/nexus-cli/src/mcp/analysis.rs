@@ -1,0 +1,146 @@
+//! The tools `explain` and `diff`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, ensure};
+use nexus::Detail;
+use nexus::analysis::ExplanationRecord;
+use nexus::diff::{self, AssemblyOptions, Gate, Status};
+use rmcp::schemars::{self, JsonSchema};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::page::{Paging, clipped, with};
+use super::scope::{Scope, with_caveats};
+
+/// Bounds on the strings and lists of an overview.
+const TEXT_BYTES: usize = 1000;
+const MOST_ITEMS: usize = 8;
+
+/// Explain one kernel: what limits its occupancy, where it spills, its loops, its instruction mix
+/// and its register pressure, each tied to a source line. Nothing is run.
+#[derive(Deserialize, JsonSchema)]
+pub struct Explain {
+    /// A capture, any file that holds GPU code, or a folder of such files.
+    input: PathBuf,
+    /// Of several kernels that match, take this one, counted from 1.
+    pick: Option<usize>,
+    /// The list to page through; by default the findings, which come with an overview.
+    #[serde(default)]
+    section: Section,
+    #[serde(flatten)]
+    scope: Scope,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+/// The lists in an explanation's JSON.
+#[derive(Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+enum Section {
+    #[default]
+    Findings,
+    Occupancies,
+    Loops,
+    Lines,
+    Blocks,
+    Edges,
+    Functions,
+}
+
+impl Explain {
+    pub fn answer(self) -> anyhow::Result<Value> {
+        let input = self.scope.open(&self.input)?;
+        let kernel = self.scope.one_kernel(&input, self.pick)?;
+        let explanation = kernel.listing(Detail::Source)?.explain()?;
+        let mut record = json!(ExplanationRecord::new(&kernel, &explanation));
+        let section = json!(self.section);
+        let section = section.as_str().unwrap_or_default();
+
+        let functions = record["functions"].as_array_mut().into_iter().flatten();
+        functions.for_each(drop_graph);
+        let rows = record[section].take();
+        let rows = rows.as_array().map_or(&[][..], Vec::as_slice);
+        drop_graph(&mut record);
+        let heading = match self.section {
+            Section::Findings => clipped(&record, TEXT_BYTES, MOST_ITEMS),
+            _ => json!({"name": kernel.name()}),
+        };
+        let heading = with_caveats(with(heading, "total", rows.len()), &[&input]);
+        Ok(self.paging.of(rows, Value::clone).answer(heading, section))
+    }
+}
+
+/// Drops the lists that are as long as the code, and say nothing when clipped.
+fn drop_graph(function: &mut Value) {
+    if let Some(fields) = function.as_object_mut() {
+        fields.retain(|name, _| !["live", "blocks", "edges"].contains(&name.as_str()));
+    }
+}
+
+/// Compare two builds or captures: which kernels changed, and how their registers, spills,
+/// occupancy and instruction mix did. With `assembly`, the instructions that differ in one kernel.
+/// Nothing is run.
+#[derive(Deserialize, JsonSchema)]
+pub struct Diff {
+    /// The earlier capture, file or folder.
+    old: PathBuf,
+    /// The later one.
+    new: PathBuf,
+    /// Return the differing instructions as `lines`. One changed kernel must be selected.
+    #[serde(default)]
+    assembly: bool,
+    /// In assembly, ignore the numbers of registers.
+    #[serde(default)]
+    ignore_registers: bool,
+    /// Also judge, as `gate`, whether these got worse; such as `spills,occupancy,size=5%`.
+    fail_on: Option<String>,
+    #[serde(flatten)]
+    scope: Scope,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl Diff {
+    pub fn answer(self) -> anyhow::Result<Value> {
+        let gate = self.fail_on.as_deref().map(str::parse::<Gate>).transpose()?;
+        let (old, new) = (self.scope.open(&self.old)?, self.scope.open(&self.new)?);
+        let diff =
+            diff::Diff::new(&old, &self.scope.kernels(&old)?, &new, &self.scope.kernels(&new)?);
+        ensure!(!diff.kernels.is_empty(), "no kernel matches in either input; `list` gives them");
+        let heading = with(json!({"summary": diff.summary}), "notes", &diff.notes);
+        let heading = with(heading, "gate", gate.map(|gate| gate.judge(&diff)));
+        let heading = with_caveats(heading, &[&old, &new]);
+        if self.assembly {
+            return self.assembly(&diff, heading);
+        }
+        // The gate names a kernel by its index among all of them.
+        let differing = diff.kernels.iter().enumerate();
+        let differing = differing.filter(|(_, kernel)| kernel.status != Status::Unchanged);
+        let page = self.paging.of(differing, |(index, kernel)| {
+            with(clipped(&json!(kernel), TEXT_BYTES, MOST_ITEMS), "index", index)
+        });
+        Ok(page.answer(heading, "kernels"))
+    }
+
+    fn assembly(&self, diff: &diff::Diff, heading: Value) -> anyhow::Result<Value> {
+        let count = diff.summary.changed;
+        ensure!(
+            count <= 1,
+            "{count} kernels changed; for `assembly`, select one with `kernel` and `target`"
+        );
+        let options =
+            AssemblyOptions { ignore_registers: self.ignore_registers, ..Default::default() };
+        let assembly = diff.kernels.iter().find_map(|kernel| kernel.assembly(options));
+        let assembly = assembly.context("no kernel that both inputs have has changed")??;
+        let lines = assembly.hunks.iter().enumerate().flat_map(|(number, hunk)| {
+            hunk.lines.iter().map(move |line| (number, &hunk.function, line))
+        });
+        let page = self.paging.of(lines, |(number, function, line)| {
+            with(with(json!(line), "hunk", number), "function", function)
+        });
+        let heading = with(with(heading, "removed", assembly.removed), "added", assembly.added);
+        Ok(page.answer(heading, "lines"))
+    }
+}

@@ -1,0 +1,154 @@
+//! The tools `list`, `show` and `grep`.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use nexus::records::KernelRecord;
+use nexus::{Detail, InstructionFilter, Listing, Match, SortKey};
+use regex::Regex;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::page::{Paging, clipped, with};
+use super::scope::{Scope, with_caveats};
+
+/// Bounds on what is repeated in every row.
+const NAME_WIDTH: usize = 120;
+const TEXT_BYTES: usize = 2000;
+const MOST_ITEMS: usize = 8;
+
+/// List the GPU kernels of a capture, file or folder, with their registers, spills, LDS and
+/// occupancy, and for a capture their launches. Nothing is run.
+#[derive(Deserialize, JsonSchema)]
+pub struct List {
+    /// A capture, any file that holds GPU code, or a folder of such files.
+    input: PathBuf,
+    /// Costliest first, by size, dispatches, time, vgprs, agprs, sgprs, spills, scratch, lds or
+    /// occupancy; or by name or target.
+    sort: Option<String>,
+    #[serde(flatten)]
+    scope: Scope,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl List {
+    pub fn answer(self) -> anyhow::Result<Value> {
+        let sort = self.sort.as_deref().map(str::parse::<SortKey>).transpose()?;
+        let input = self.scope.open(&self.input)?;
+        let mut kernels = self.scope.kernels(&input)?;
+        sort.inspect(|key| key.sort(&mut kernels));
+        let row = |kernel| clipped(&json!(KernelRecord::long(kernel)), TEXT_BYTES, MOST_ITEMS);
+        let page = self.paging.of(&kernels, row);
+        let targets: Vec<_> = input.targets().iter().map(ToString::to_string).collect();
+        let heading = json!({"total": kernels.len(), "targets": targets});
+        Ok(page.answer(with_caveats(heading, &[&input]), "kernels"))
+    }
+}
+
+/// Show one kernel's assembly, and that of the functions it calls, with the source line that made
+/// each instruction. A row has `source` when its line differs from the row before. Nothing is run.
+#[derive(Deserialize, JsonSchema)]
+pub struct Show {
+    /// A capture, any file that holds GPU code, or a folder of such files.
+    input: PathBuf,
+    /// Of several kernels that match, take this one, counted from 1.
+    pick: Option<usize>,
+    /// Only instructions from these lines, or inlined at them: FILE:N or FILE:N-M.
+    line: Option<String>,
+    /// Only instructions whose text matches this regular expression.
+    pattern: Option<String>,
+    /// Give each instruction's chain of inlined calls as `frames`, innermost first.
+    #[serde(default)]
+    inline: bool,
+    #[serde(flatten)]
+    scope: Scope,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl Show {
+    pub fn answer(self) -> anyhow::Result<Value> {
+        let filter = pattern_filter(self.pattern.as_deref())?;
+        let filter = self.line.iter().try_fold(filter, |filter, place| filter.line(place))?;
+        let input = self.scope.open(&self.input)?;
+        let kernel = self.scope.one_kernel(&input, self.pick)?;
+        let listing = kernel.listing(Detail::Source)?;
+        let mut last_line = None;
+        let page = self.paging.of(listing.matches(&filter), |found| {
+            let row = instruction_row(&listing, found, &mut last_line);
+            let frames: Vec<_> = found.instruction.frames().filter(|_| self.inline).collect();
+            with(row, "frames", frames)
+        });
+        let heading = json!({
+            "kernel": KernelRecord::long(&kernel),
+            "arguments": kernel.arguments().ok(),
+            "sources": listing.sources(),
+            "total": listing.matches(&filter).count(),
+        });
+        let heading = with(heading, "notes", listing.notes());
+        Ok(page.answer(with_caveats(heading, &[&input]), "instructions"))
+    }
+}
+
+/// Find the instructions that match a regular expression, with the kernel and the source line of
+/// each. A row has `source` when its line differs from the row before. Nothing is run.
+#[derive(Deserialize, JsonSchema)]
+pub struct Grep {
+    /// What an instruction's text must match, such as `scratch_(load|store)` or `v_mfma`.
+    pattern: String,
+    /// A capture, any file that holds GPU code, or a folder of such files.
+    input: PathBuf,
+    #[serde(flatten)]
+    scope: Scope,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+impl Grep {
+    pub fn answer(self) -> anyhow::Result<Value> {
+        let filter = pattern_filter(Some(&self.pattern))?;
+        let input = self.scope.open(&self.input)?;
+        let kernels = self.scope.kernels(&input)?;
+        let (mut page, mut last_line, mut errors) = (self.paging.page(), None, Vec::new());
+        let take = |listing: nexus::Result<Listing>| {
+            let Ok(listing) = listing.map_err(|error| errors.push(error.to_string())) else {
+                return Ok(());
+            };
+            let kernel = listing.kernel();
+            let offered = listing.matches(&filter).try_for_each(|found| {
+                page.offer(|| {
+                    let row = instruction_row(&listing, found, &mut last_line);
+                    let row = with(row, "kernel", kernel.short_name(NAME_WIDTH));
+                    with(with(row, "target", kernel.target()), "object", kernel.object().id())
+                })
+            });
+            offered.continue_value().ok_or(())
+        };
+        // A full page ends the search, so the total is not known.
+        _ = input.grep(&kernels, &filter, Detail::Source, |listing| listing, take);
+        errors.dedup();
+        let heading = with(json!({"kernels_selected": kernels.len()}), "unreadable", errors);
+        Ok(page.answer(with_caveats(heading, &[&input]), "matches"))
+    }
+}
+
+fn pattern_filter(pattern: Option<&str>) -> anyhow::Result<InstructionFilter> {
+    let pattern = pattern.map(Regex::new).transpose().context("bad `pattern`")?;
+    Ok(pattern.into_iter().fold(InstructionFilter::default(), InstructionFilter::pattern))
+}
+
+/// An instruction with its line in the user's code, and the line's text unless it was `last_line`.
+fn instruction_row(listing: &Listing, found: Match, last_line: &mut Option<String>) -> Value {
+    let Match { body, instruction, .. } = found;
+    let row = json!({"address": instruction.address(), "text": instruction.text()});
+    let row = with(row, "branch_target", instruction.branch_target());
+    let is_called = body.address() != listing.body().address();
+    let row = with(row, "function", is_called.then(|| nexus::shorten(body.name(), NAME_WIDTH)));
+    let frame = instruction.user_frame();
+    let line = frame.map(|frame| format!("{}:{}", frame.path().display(), frame.line()));
+    let is_new = std::mem::replace(last_line, line.clone()) != line;
+    let source = frame.filter(|_| is_new).and_then(|frame| frame.text());
+    with(with(row, "line", line), "source", source.map(str::trim))
+}

@@ -1,0 +1,82 @@
+//! The arguments that say which code a query is about, and what every answer says of its input.
+
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use nexus::{Input, Kernel, Options, Selection};
+use regex::Regex;
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::page::with;
+
+const MOST_CANDIDATES: usize = 20;
+const CANDIDATE_WIDTH: usize = 200;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Scope {
+    /// Only this kernel: a symbol, a full name, or a part of either.
+    pub kernel: Option<String>,
+    /// Only kernels whose name or symbol matches this regular expression.
+    filter: Option<String>,
+    /// Only code that could run on this target, such as gfx90a or gfx942:xnack-.
+    target: Option<String>,
+    /// Only the code object with this id, as `list` gives it.
+    object: Option<String>,
+    /// Colon-separated folders to search for sources; a trailing * searches below one.
+    search_prefix: Option<String>,
+}
+
+impl Scope {
+    pub fn open(&self, path: &Path) -> anyhow::Result<Input> {
+        let mut options = Options::from_env();
+        let folders = self.search_prefix.iter().flat_map(|folders| folders.split(':'));
+        options.search.splice(..0, folders.filter(|folder| !folder.is_empty()).map(Into::into));
+        Ok(Input::open_with(path, &options)?)
+    }
+
+    pub fn kernels(&self, input: &Input) -> anyhow::Result<Vec<Kernel>> {
+        let scope = crate::args::Scope {
+            target: self.target.as_deref().map(str::parse).transpose().context("bad `target`")?,
+            filter: self.filter.as_deref().map(Regex::new).transpose().context("bad `filter`")?,
+            object: self.object.clone(),
+            ..Default::default()
+        };
+        Ok(input.kernels(&self.kernel.iter().fold(scope.selection(), Selection::named)))
+    }
+
+    /// The one kernel that is meant: the only match, or the `pick`th.
+    pub fn one_kernel(&self, input: &Input, pick: Option<usize>) -> anyhow::Result<Kernel> {
+        let kernels = self.kernels(input)?;
+        let count = kernels.len();
+        if count == 0 {
+            let cause = input.problems().first().map(|problem| format!(" ({problem})"));
+            let (path, cause) = (input.path().display(), cause.unwrap_or_default());
+            bail!("no kernel in {path} matches{cause}; `list` gives them");
+        }
+        if let Some(number) = pick.or((count == 1).then_some(1)) {
+            let kernel = kernels.get(number.wrapping_sub(1)).cloned();
+            return kernel.with_context(|| format!("`pick` must be from 1 to {count}"));
+        }
+        let candidates = (1..).zip(&kernels).take(MOST_CANDIDATES).map(|(number, kernel)| {
+            let (target, object) = (kernel.target(), kernel.object().id());
+            format!("\n{number}. {target} {object} {}", kernel.short_name(CANDIDATE_WIDTH))
+        });
+        bail!(
+            "{count} kernels match; choose one with `pick`, or narrow them with `kernel`, `target` \
+             or `object`:{}",
+            candidates.collect::<String>()
+        )
+    }
+}
+
+/// `heading` with the reasons not to take the answer at face value. Call it after the query.
+pub fn with_caveats(heading: Value, inputs: &[&Input]) -> Value {
+    let captures = || inputs.iter().filter_map(|input| input.capture());
+    let problems = inputs.iter().flat_map(|input| input.problems()).map(|error| error.to_string());
+    let warnings = captures().flat_map(|capture| capture.warnings.clone()).chain(problems);
+    let heading = with(heading, "simulated", captures().any(|capture| capture.simulated));
+    let heading = with(heading, "incomplete", captures().any(|capture| capture.incomplete));
+    with(heading, "warnings", warnings.collect::<Vec<_>>())
+}
