@@ -2,7 +2,7 @@
 
 VENV = $(shell scripts/cache-dir)/venv/bin
 PYTHON_SOURCES = $(shell git ls-files --cached --others --exclude-standard \
-	'*.py' ':!:**/tests/**' ':!:tests/**')
+	'*.py' ':!:**/tests/**' ':!:tests/**' ':!:python/**')
 
 .PHONY: demo test test-build lint lint-rust lint-python bench
 
@@ -30,7 +30,8 @@ lint-python:
 	@scripts/setup lint
 	"$(VENV)/ruff" check .
 	"$(VENV)/ruff" format --check .
-	"$(VENV)/mypy" --disallow-untyped-defs --ignore-missing-imports $(PYTHON_SOURCES)
+	MYPYPATH=python "$(VENV)/mypy" --disallow-untyped-defs --ignore-missing-imports $(PYTHON_SOURCES)
+	"$(VENV)/mypy" --strict python/nexus
 
 bench:
 	@scripts/setup bench

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from support import EXAMPLE, NEXUS, run
+from support import EXAMPLE, KERNELS, NEXUS, compile_device, run
 
 # The Python package, and every process that a test starts, is to use this build.
 os.environ["NEXUS_EXECUTABLE"] = str(NEXUS)
@@ -30,3 +30,17 @@ def capture(program, tmp_path_factory):
     result = tmp_path_factory.mktemp("capture") / "bias_relu.json"
     run(NEXUS, "run", "--simulate", "gfx90a", "-o", result, "--", program)
     return result.with_suffix(".nexus")
+
+
+@pytest.fixture(scope="session")
+def code_object(tmp_path_factory):
+    """tests/fixtures/kernels.hip as a bare code object, which LLVM's tools read too."""
+    path = tmp_path_factory.mktemp("code_object") / "kernels.co"
+    return compile_device(KERNELS, path, "--no-gpu-bundle-output")
+
+
+@pytest.fixture(scope="session")
+def worse_bundle(tmp_path_factory):
+    """The same kernels for two targets, where `lookup` has come to need scratch memory."""
+    path = tmp_path_factory.mktemp("worse_bundle") / "kernels.hipfb"
+    return compile_device(KERNELS, path, "-DSIZE=300", targets=["gfx90a", "gfx1100"])

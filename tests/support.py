@@ -1,13 +1,19 @@
 """Paths and helpers that the tests share."""
 
 import os
+import re
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 NEXUS = TARGET / "debug/nexus"
 EXAMPLE = ROOT / "examples/hip/bias_relu.hip"
+BIAS_RELU = "bias_relu(float*, float const*, float)"
+KERNELS = ROOT / "tests/fixtures/kernels.hip"
+ENERGY = "_Z6energyPfPKfi6Window"
+LONG_FILL = "_Z4fillILi800EEvPi"
 
 
 def run(*command, status=0, **options):
@@ -25,3 +31,27 @@ def compile_device(source, output, *flags, targets=("gfx90a",)):
     architectures = [f"--offload-arch={target}" for target in targets]
     run("clang++-22", "-O2", "-g", *bare, *architectures, *flags, source, "-o", output)
     return output
+
+
+def objdump(code_object, symbol):
+    """The address and text of each instruction of a function, by llvm-objdump."""
+    text = run("llvm-objdump-22", f"--disassemble-symbols={symbol}", code_object).stdout
+    found = re.findall(r"^\t(.*?) *// ([0-9A-F]+):", text, re.MULTILINE)
+    symbols = run("llvm-nm-22", "--print-size", code_object).stdout
+    start, size = re.search(rf"^(\w+) (\w+) \w {symbol}$", symbols, re.MULTILINE).groups()
+    end = int(start, 16) + int(size, 16)
+    return [(int(address, 16), text) for text, address in found if int(address, 16) < end]
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except OSError:
+        return True

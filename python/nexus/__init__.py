@@ -1,0 +1,61 @@
+"""Which AMD GPU code really ran, and which source line made each instruction.
+
+`Nexus().run(command)` traces a program. `open(path)` reads a capture, or any file with GPU code.
+"""
+
+from ._command import executable
+from ._diff import Diff, DiffLine, KernelChange, diff
+from ._errors import CommandError, CommandNotFound, CommandTimeout, Error, NexusWarning
+from ._input import Input
+from ._input import open as open
+from ._kernel import CompiledKernel
+from ._listing import Frame, Instruction, Listing
+from ._records import (
+    Argument,
+    Block,
+    Field,
+    Finding,
+    Location,
+    Loop,
+    Resources,
+    Shape,
+    Site,
+    Source,
+)
+from ._trace import Kernel, Trace
+from ._tracer import Nexus
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Argument",
+    "Block",
+    "CommandError",
+    "CommandNotFound",
+    "CommandTimeout",
+    "CompiledKernel",
+    "Diff",
+    "DiffLine",
+    "Error",
+    "Field",
+    "Finding",
+    "Frame",
+    "Input",
+    "Instruction",
+    "Kernel",
+    "KernelChange",
+    "Listing",
+    "Location",
+    "Loop",
+    "Nexus",
+    "NexusWarning",
+    "Resources",
+    "Shape",
+    "Site",
+    "Source",
+    "Trace",
+    "__version__",
+    "diff",
+    "executable",
+]
+# `open` is left out, so that `from nexus import *` does not hide the built-in one.

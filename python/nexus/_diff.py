@@ -1,0 +1,120 @@
+"""What changed between two builds."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from . import _records
+from ._command import Json, StrPath, options, query
+from ._input import Input
+from ._records import Location, Resources, build
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    """An instruction at or near a change. `change` is "same", "removed" or "added"."""
+
+    change: str
+    text: str
+    old_address: int | None
+    new_address: int | None
+    location: Location | None
+
+
+@dataclass(frozen=True)
+class KernelChange:
+    """A kernel of either input. `status` is "changed", "added", "removed" or "unchanged"."""
+
+    name: str
+    symbol: str
+    target: str
+    status: str
+    old: Resources | None
+    """Its resources before; `None` if it is added or unchanged."""
+    new: Resources | None
+    """Its resources after; `None` if it is removed or unchanged."""
+    hunks: tuple[tuple[DiffLine, ...], ...]
+    """The runs of instructions that differ, if `assembly` was asked for."""
+
+
+class Diff:
+    """The kernels of two inputs, paired."""
+
+    def __init__(self, document: Json) -> None:
+        self.json = document
+        """All of `nexus diff --json`, with each side's instruction mix and loops."""
+        self.kernels = [_change(record) for record in document["kernels"]]
+        self.summary: dict[str, int] = document["summary"]
+        """How many kernels have each status."""
+        gate = document.get("gate", {})
+        self.verdict: str | None = gate.get("verdict")
+        """With `fail_on`, one of "pass", "worse" and "cannot_tell"."""
+        self.objections: list[str] = [self._objection(each) for each in gate.get("objections", ())]
+        """Why the verdict is not "pass"."""
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {status}" for status, count in self.summary.items())
+        return f"<Diff: {counts}>"
+
+    @property
+    def changed(self) -> list[KernelChange]:
+        """The kernels that both inputs have, and that differ."""
+        return [kernel for kernel in self.kernels if kernel.status == "changed"]
+
+    def records(self) -> list[Json]:
+        """One flat row for each kernel, with `old_vgprs`, `new_vgprs` and so on, for pandas."""
+        return [
+            {name: getattr(kernel, name) for name in ("name", "symbol", "target", "status")}
+            | {
+                f"{side}_{field.name}": getattr(getattr(kernel, side), field.name, None)
+                for field in dataclasses.fields(Resources)
+                for side in ("old", "new")
+            }
+            for kernel in self.kernels
+        ]
+
+    def _objection(self, record: Json) -> str:
+        about = "" if record["kernel"] is None else f"{self.kernels[record['kernel']].name}: "
+        return f"{about}{record['message']}"
+
+
+def diff(
+    old: Input | StrPath,
+    new: Input | StrPath,
+    kernel: str | None = None,
+    *,
+    fail_on: str | Sequence[str] = (),
+    assembly: bool = False,
+    ignore_registers: bool = False,
+) -> Diff:
+    """Compares two captures, files or folders.
+
+    An `Input` brings its `target`. Both must have the same `filter` and `ranks`.
+
+    Args:
+        kernel: Only the kernels with this symbol, name or part of either. Implies `assembly`.
+        fail_on: The rules of `nexus diff --fail-on`, such as "spills,size=5%", for a `verdict`.
+        assembly: Whether to give each changed kernel's `hunks`.
+        ignore_registers: Whether hunks ignore the numbers of registers. Implies `assembly`.
+    """
+    before, after = (side if isinstance(side, Input) else Input(side) for side in (old, new))
+    if before._selection != after._selection:
+        raise ValueError("both inputs must be opened with the same `filter` and `ranks`")
+    before._check_unchanged()
+    after._check_unchanged()
+    flags = options(fail_on=fail_on, assembly=assembly, ignore_registers=ignore_registers)
+    flags += options(old_target=before._target, new_target=after._target)
+    flags += [*after._selection, *dict.fromkeys(before._sources + after._sources)]
+    named = [] if kernel is None else [kernel]
+    return Diff(query("diff", flags, before.path, after.path, *named))
+
+
+def _change(record: Json) -> KernelChange:
+    old, new = (_records.resources(record.get(side, {})) for side in ("old", "new"))
+    hunks = tuple(
+        tuple(build(DiffLine, line, location=_records.location(line)) for line in hunk["lines"])
+        for hunk in record.get("assembly", {}).get("hunks", ())
+    )
+    return build(KernelChange, record, old=old, new=new, hunks=hunks)

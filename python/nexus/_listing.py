@@ -1,0 +1,165 @@
+"""Instructions with their source lines."""
+
+from __future__ import annotations
+
+import html
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import overload
+
+from ._command import Json
+from ._records import Source, build, identity, place
+
+_MOST_SHOWN = 2000
+"""More instructions than this make a notebook slow, and its file large."""
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """A place in the source. `line` is 0 for code that the compiler merged from several lines."""
+
+    file: str
+    line: int
+    column: int
+    function: str | None
+    text: str | None
+    """The line's text, unless the file is stale or missing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """A machine instruction. Addresses are the code object's own."""
+
+    address: int
+    size: int
+    text: str
+    frames: tuple[Frame, ...]
+    """Where it came from, then each call that was inlined on the way. Empty without line data."""
+    user_frame: Frame | None
+    """The innermost frame with a line in the user's code, where there is one."""
+    branch_target: int | None
+    function: str | None
+    """The called function that it is in; `None` in the kernel's own code."""
+
+    @property
+    def mnemonic(self) -> str:
+        return self.text.partition(" ")[0]
+
+
+class Listing(Sequence[Instruction]):
+    """Instructions of one kernel, then of the functions that it calls.
+
+    It prints beside its source, in a terminal or a notebook.
+    """
+
+    def __init__(self, record: Json, instructions: Iterable[Instruction]) -> None:
+        self._record = record
+        self._instructions = tuple(instructions)
+        self.sources = [build(Source, source) for source in record["sources"]]
+        self.notes: list[str] = record.get("notes", [])
+        """What the reader should know, such as the flag that would give source lines."""
+
+    def __len__(self) -> int:
+        return len(self._instructions)
+
+    def __iter__(self) -> Iterator[Instruction]:
+        return iter(self._instructions)
+
+    @overload
+    def __getitem__(self, index: int) -> Instruction: ...
+    @overload
+    def __getitem__(self, index: slice) -> Listing: ...
+    def __getitem__(self, index: int | slice) -> Instruction | Listing:
+        if isinstance(index, slice):
+            return Listing(self._record, self._instructions[index])
+        return self._instructions[index]
+
+    def records(self) -> list[Json]:
+        """One flat row for each instruction, with its `user_frame`, for `pandas.DataFrame`."""
+        kernel = identity(self._record)
+        columns = ["function", "address", "size", "mnemonic", "text"]
+        return [
+            kernel | {name: getattr(found, name) for name in columns} | place(found.user_frame)
+            for found in self
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Listing of {len(self)} instructions of {self._record['name']!r}>"
+
+    def __str__(self) -> str:
+        lines = [self._record["name"], *(f"; {remark}" for remark in self._remarks())]
+        for where, source, run in _runs(self):
+            lines += [f"; {where}  {source}".rstrip()] if where else []
+            lines += [f"{found.address:8x}  {found.text}" for found in run]
+        return "\n".join(map(_printable, lines))
+
+    def _repr_html_(self) -> str:
+        def cell(text: str, style: str = "") -> str:
+            # A notebook typesets what stands between dollar signs, except in `pre`.
+            look = "margin:0;background:none;color:inherit;white-space:pre"
+            align = "text-align:left;vertical-align:top;padding:2px 8px"
+            text = html.escape("\n".join(map(_printable, text.split("\n"))))
+            return f'<td style="{align};{style}"><pre style="{look}">{text}</pre></td>'
+
+        remarks = self._remarks()
+        if len(self) > _MOST_SHOWN:
+            remarks.append(f"the first {_MOST_SHOWN:,} of {len(self):,}; slice it for the rest")
+        rows = []
+        hues: dict[str, int] = {}
+        for where, source, run in _runs(self[:_MOST_SHOWN]):
+            hue = hues.setdefault(where, len(hues) * 137 % 360)
+            tint = f"background:hsla({hue},70%,50%,.14)" if source else "background:none"
+            code = "\n".join(f"{found.address:x}  {found.text}" for found in run)
+            cells = cell(where, "opacity:.7") + cell(source) + cell(code)
+            rows.append(f'<tr style="{tint}">{cells}</tr>')
+        title = html.escape("\n".join(map(_printable, [self._record["name"], *remarks])))
+        return f'<pre style="white-space:pre-wrap">{title}</pre><table>{"".join(rows)}</table>'
+
+    def _remarks(self) -> list[str]:
+        doubtful = [source for source in self.sources if source.status in ("stale", "missing")]
+        doubts = [f"{source.status} {source.file}" for source in doubtful]
+        return [f"{self._record['target']}, {len(self)} instructions", *doubts, *self.notes]
+
+
+def listing(record: Json) -> Listing:
+    """Reads a kernel of `show --json` or `grep --json`."""
+    texts = {source["file"]: source.get("lines", {}) for source in record["sources"]}
+
+    def frame(found: Json) -> Frame:
+        text = texts.get(found["file"], {}).get(str(found["line"]))
+        return Frame(found["file"], found["line"], found["column"], found["function"], text)
+
+    def instruction(found: Json, function: str | None) -> Instruction:
+        frames = tuple(map(frame, found["frames"]))
+        user = frames[found["user_frame"]] if "user_frame" in found else None
+        target = found.get("branch_target")
+        return Instruction(
+            found["address"], found["size"], found["text"], frames, user, target, function
+        )
+
+    bodies = [(None, record), *((body["name"], body) for body in record["functions"])]
+    instructions = (instruction(i, name) for name, body in bodies for i in body["instructions"])
+    # The JSON of the instructions is several times their size, so it is not kept.
+    return Listing(record | {"instructions": [], "functions": []}, instructions)
+
+
+def _runs(instructions: Listing) -> Iterator[tuple[str, str, Iterator[Instruction]]]:
+    """Groups neighbours that one line made, under its place and its text."""
+
+    def heading(found: Instruction) -> tuple[str, str]:
+        frame = found.user_frame
+        within = f" in {found.function}" if found.function else ""
+        if frame is None:
+            return ("(no source line)" * bool(found.frames) + within).strip(), ""
+        return f"{os.path.basename(frame.file)}:{frame.line}{within}", (frame.text or "").strip()
+
+    return ((*key, run) for key, run in itertools.groupby(instructions, heading))
+
+
+def _printable(text: str) -> str:
+    """Spells out control characters, on which a terminal would act."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text)
