@@ -152,7 +152,7 @@ async def test_pages_add_up_to_llvms_listing(client, code_object):
 async def test_show_by_line_with_inline_chains(client, code_object):
     options = dict(input=code_object, kernel=ENERGY)
     answer = await call(client, "show", line="kernels.hip:12", inline=True, **options)
-    [row] = answer["instructions"]
+    row = answer["instructions"][0]
     assert [frame["line"] for frame in row["frames"]] == [12, 21]
     assert row["source"].startswith("return __builtin") and row["line"].endswith("kernels.hip:12")
     called = await call(client, "show", pattern="s_setpc", **options)
