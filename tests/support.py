@@ -14,6 +14,8 @@ BIAS_RELU = "bias_relu(float*, float const*, float)"
 KERNELS = ROOT / "tests/fixtures/kernels.hip"
 ENERGY = "_Z6energyPfPKfi6Window"
 LONG_FILL = "_Z4fillILi800EEvPi"
+# Writes its process id to the file `pid`, and then does not end.
+SLEEPER = ["sh", "-c", "echo $$ > new; mv new pid; exec sleep 600"]
 
 
 def run(*command, status=0, **options):

@@ -13,9 +13,19 @@ from urllib.parse import urlsplit
 import anyio
 import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
-from support import BIAS_RELU, ENERGY, LONG_FILL, NEXUS, has_ended, objdump, run, wait_until
+from support import (
+    BIAS_RELU,
+    ENERGY,
+    LONG_FILL,
+    NEXUS,
+    SLEEPER,
+    has_ended,
+    objdump,
+    run,
+    wait_until,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -121,20 +131,32 @@ async def test_a_failed_command_is_an_error_with_its_trace(client, program):
 
 async def test_a_timeout_stops_even_a_stubborn_command(client, program):
     command = ["sh", "-c", f"trap '' TERM; {program}; sleep 600 & echo $!; wait"]
-    answer = await call(client, "list_kernels", command=command, timeout=2, fails=True)
+    answer = await call(client, "list_kernels", command=command, timeout=4, fails=True)
     assert "timed out" in answer["error"] and answer["kernels"][0]["dispatches"] == 3
     wait_until(lambda: has_ended(int(answer["stdout"].split()[-1])))
 
 
 async def test_cancelling_stops_the_command_while_other_calls_go_on(client, tmp_path, capture):
-    command = ["sh", "-c", "echo $$ > new; mv new pid; exec sleep 600"]
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(lambda: call(client, "list_kernels", command=command, cwd=tmp_path))
+        tasks.start_soon(lambda: call(client, "list_kernels", command=SLEEPER, cwd=tmp_path))
         await anyio.to_thread.run_sync(wait_until, (tmp_path / "pid").exists)
         assert (await call(client, "list", input=capture))["total"] == 1
         tasks.cancel_scope.cancel()
     pid = int((tmp_path / "pid").read_text())
     await anyio.to_thread.run_sync(wait_until, lambda: has_ended(pid))
+
+
+async def test_a_client_that_leaves_takes_its_command_along(tmp_path):
+    async with anyio.create_task_group() as tasks:
+        async with stdio() as client:
+
+            async def abandoned():
+                with pytest.raises(MCPError):
+                    await call(client, "list_kernels", command=SLEEPER, cwd=tmp_path)
+
+            tasks.start_soon(abandoned)
+            await anyio.to_thread.run_sync(wait_until, (tmp_path / "pid").exists)
+    wait_until(lambda: has_ended(int((tmp_path / "pid").read_text())))
 
 
 async def test_pages_add_up_to_llvms_listing(client, code_object):

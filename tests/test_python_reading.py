@@ -135,6 +135,8 @@ def test_diff(code_object, worse_bundle):
     assert nexus.diff(new, code_object, "lookup", fail_on=["scratch", "lds"]).verdict == "pass"
     with pytest.raises(nexus.Error, match="speed"):
         nexus.diff(code_object, new, fail_on="speed")
+    with pytest.raises(nexus.Error, match="no kernel matches"):
+        nexus.diff(code_object, new, "absent")
     with pytest.raises(ValueError, match="same `filter`"):
         nexus.diff(nexus.open(code_object, filter="fill"), new)
 

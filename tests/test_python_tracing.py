@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pandas
 import pytest
-from support import BIAS_RELU, EXAMPLE, NEXUS, ROOT, has_ended, run, wait_until
+from support import BIAS_RELU, EXAMPLE, NEXUS, ROOT, SLEEPER, has_ended, run, wait_until
 
 import nexus
 from nexus import Kernel, Nexus, Trace
@@ -138,8 +138,7 @@ def test_a_timeout_stops_the_descendants_and_keeps_the_trace(program, monkeypatc
 
 
 def test_an_interrupt_stops_the_command(tmp_path):
-    command = ["sh", "-c", "echo $$ > new; mv new pid; exec sleep 600"]
-    script = f"import nexus; nexus.Nexus().run({command}, timeout=600)"
+    script = f"import nexus; nexus.Nexus().run({SLEEPER}, timeout=600)"
     variables = os.environ | {"PYTHONPATH": str(ROOT / "python"), "TMPDIR": str(tmp_path)}
     # A test run in the background inherits an ignored SIGINT.
     script = f"import signal; signal.signal(2, signal.default_int_handler); {script}"

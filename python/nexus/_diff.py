@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from . import _records
 from ._command import Json, StrPath, options, query
+from ._errors import Error
 from ._input import Input
 from ._records import Location, Resources, build
 
@@ -108,7 +109,11 @@ def diff(
     flags += options(old_target=before._target, new_target=after._target)
     flags += [*after._selection, *dict.fromkeys(before._sources + after._sources)]
     named = [] if kernel is None else [kernel]
-    return Diff(query("diff", flags, before.path, after.path, *named))
+    changes = Diff(query("diff", flags, before.path, after.path, *named))
+    if not changes.kernels and changes.verdict is None:
+        # "Nothing changed" would be the wrong conclusion from a misspelt name.
+        raise Error(f"no kernel matches in {before.path} or in {after.path}")
+    return changes
 
 
 def _change(record: Json) -> KernelChange:
