@@ -73,7 +73,7 @@ fn a_huge_name_is_shortened_and_the_full_one_is_at_hand() {
     );
     let full =
         format!("void gemm<library::detail::config<{} >, float>(float*)", arguments.join(", "));
-    assert_eq!(names(&text), [full.clone()]);
+    assert_eq!(names(&text), [full.as_str()]);
     let object =
         Build::device(Llvm::V22, source("names.hip", text)).flags(["-std=c++20"]).code_object();
     assert!(nexus!["ls", object].text().ends_with("  gemm<config<…>, float>(…)\n"));
