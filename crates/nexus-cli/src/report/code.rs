@@ -51,7 +51,6 @@ struct FindingRecord<'a> {
     kind: FindingKind,
     message: &'a str,
     hint: &'a str,
-    place: Option<Place>,
     sites: Vec<SiteRecord<'a>>,
 }
 
@@ -169,7 +168,6 @@ fn finding<'a>(finding: &'a Finding, files: &Files) -> FindingRecord<'a> {
         kind: finding.kind,
         message: &finding.message,
         hint: finding.hint,
-        place: files.place(&finding.location),
         sites: sites.collect(),
     }
 }

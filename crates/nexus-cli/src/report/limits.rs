@@ -4,10 +4,10 @@ use nexus::Kernel;
 
 use crate::terminal::{bytes, count, grouped};
 
-const MOST_KERNELS: usize = 10_000;
-const MOST_CODE_BYTES: u64 = 32 << 20;
+const MOST_KERNELS: usize = 20_000;
+const MOST_CODE_BYTES: u64 = 48 << 20;
 /// Called functions and source files are not known beforehand, so the page has a bound of its own.
-const MOST_PAGE_BYTES: usize = 100 << 20;
+const MOST_PAGE_BYTES: usize = 160 << 20;
 
 /// Refuses a selection by its symbol tables alone, before anything is disassembled.
 pub fn check<'a>(rows: usize, kernels: impl IntoIterator<Item = &'a Kernel>) -> anyhow::Result<()> {

@@ -32,8 +32,12 @@ class ChainPane {
     return html(
       "button.link",
       attributes,
-      html("span.where", placeName(frame), column > 0 && html("span.faint", `:${column}`)),
-      html("span.callee.clip", { title: name }, name),
+      html(
+        "span.where",
+        placeName(frame),
+        line > 0 && column > 0 && html("span.faint", `:${column}`),
+      ),
+      html("span.callee.clip", { title: name }, name && (nameParts(name)[1] || name)),
       html(
         "code.clip.faint",
         line ? file?.lines?.[line - 1]?.trim().slice(0, 200) : "merged from several lines",

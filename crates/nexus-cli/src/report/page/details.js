@@ -85,10 +85,10 @@ class Details {
     return notes.filter(Boolean).map((note) => html("p.note", note));
   }
 
-  /** A button that selects the instructions at some addresses. */
-  jump(addresses, ...parts) {
-    const onclick = () => this.view.selectAddresses(addresses());
-    return html("button.jump", { onclick }, parts);
+  /** A button that selects the instructions at some addresses, and perhaps a line for them. */
+  jump({ addresses, place, title }, ...parts) {
+    const onclick = () => this.view.selectAddresses(addresses(), this.build.place(place));
+    return html("button.jump", { onclick, title }, parts);
   }
 
   where(place, address) {
@@ -137,6 +137,9 @@ class Details {
       ),
       limits && html("p", `Limited by ${limits}.`),
       advice && html("p", `${advice}.`),
+      this.build.agpr_file === "unified" &&
+        this.build.summary.agprs > 0 &&
+        html("p", `The VGPRs include ${counted(this.build.summary.agprs, "AGPR")}.`),
       launch.vgprs > this.build.summary.vgprs &&
         html("p", `The descriptor allocates ${launch.vgprs} VGPRs.`),
       launch.resident_workgroups === 0
@@ -192,7 +195,7 @@ class Details {
       const frame = this.build.byAddress.get(address).userFrame;
       const place = html("span.where.clip", frame ? placeName(frame) : `0x${address.toString(16)}`);
       return this.jump(
-        () => [address],
+        { addresses: () => [address] },
         html("span.grow", html("b", count), ` ${["VGPRs", "AGPRs", "SGPRs"][at]}`),
         place,
       );
@@ -211,10 +214,9 @@ class Details {
         body.instructions.filter((it) => isInside(it.loop)).map((it) => it.address);
       const indent = {
         style: `padding-left: ${Math.min(loop.depth - 1, MOST_LOOP_BARS) * 10}px`,
-        title: body.name,
       };
       return this.jump(
-        () => [loop.address, ...members()],
+        { addresses: () => [loop.address, ...members()], place: loop.place, title: body.name },
         html("span", indent, `Loop ${loop.number}`),
         html("span.grow.clip", this.where(loop.place, loop.address)),
         html("span.faint", { title: "Instructions" }, grouped(loop.mix.total)),
@@ -234,10 +236,12 @@ class Details {
     const entry = ([name, count]) => {
       const change = oldMix ? count - (oldMix[name] ?? 0) : 0;
       return this.jump(
-        () =>
-          instructions
-            .filter(({ at }) => this.build.instructions.class[at] === name)
-            .map((it) => it.address),
+        {
+          addresses: () =>
+            instructions
+              .filter(({ at }) => this.build.instructions.class[at] === name)
+              .map((it) => it.address),
+        },
         html("span.swatch", { "data-class": name }),
         html("span.grow", CLASS_NAMES[name] ?? name),
         change !== 0 &&
@@ -250,7 +254,7 @@ class Details {
 
   callee({ address, name, length }) {
     return this.jump(
-      () => [address],
+      { addresses: () => [address] },
       html("code.clip.grow", { title: name }, name),
       html("span.faint", grouped(length)),
     );

@@ -25,7 +25,8 @@ function kernelHeading(view) {
       html("h1.clip", { title: kernel.name }, styledName(kernel.short_name)),
       badge("plain", [...targets].join(" → ")),
       listing && badge("plain", `wave${listing.build.wave_size}`),
-      changeBadges(kernel),
+      kernel.status && statusBadge(kernel.status),
+      gateBadge(kernel),
       sourceBadges(listing?.files ?? []),
       html(
         "span.steps",

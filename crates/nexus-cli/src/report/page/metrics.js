@@ -2,16 +2,32 @@
 
 /**
  * `worse` is the sign of a change for the worse. A `rare` figure gets no column if it is 0 for all
- * kernels, and an `alarming` one stands out when it is not 0.
+ * kernels, and an `alarming` one stands out when it is not 0. The table of a diff has only those
+ * that changed, and those it `always` has.
  */
 const METRICS = [
   { key: "dispatches", title: "Dispatches", width: 96 },
   { key: "gpu_time_ns", title: "GPU time", width: 132, format: duration, share: true },
-  { key: "occupancy", title: "Occupancy", width: 112, worse: -1, hint: "Waves per SIMD" },
-  { key: "vgprs", title: "VGPRs", width: 68, worse: 1 },
+  {
+    key: "occupancy",
+    title: "Occupancy",
+    width: 112,
+    worse: -1,
+    always: true,
+    hint: "Waves per SIMD",
+  },
+  { key: "vgprs", title: "VGPRs", width: 68, worse: 1, always: true },
   { key: "agprs", title: "AGPRs", width: 68, worse: 1, rare: true },
   { key: "sgprs", title: "SGPRs", width: 68, worse: 1 },
-  { key: "spills", title: "Spills", width: 68, worse: 1, alarming: true, hint: "VGPRs and SGPRs" },
+  {
+    key: "spills",
+    title: "Spills",
+    width: 68,
+    worse: 1,
+    always: true,
+    alarming: true,
+    hint: "VGPRs and SGPRs",
+  },
   { key: "scratch_bytes", title: "Scratch", width: 80, format: bytes, worse: 1, alarming: true },
   { key: "lds_bytes", title: "Static LDS", width: 88, format: bytes, worse: 1 },
   { key: "instructions", title: "Instructions", width: 104, hint: "With called functions" },
@@ -73,12 +89,13 @@ function editCounts({ added, removed }) {
   );
 }
 
-/** What a diff and its gate made of a kernel. */
-function changeBadges(kernel) {
-  const worse = kernel.objections.some((objection) => objection.verdict === "worse");
-  const reasons = kernel.objections.map((objection) => objection.message).join("\n");
-  return [
-    kernel.status && badge(STATUS_TONES[kernel.status], kernel.status),
-    reasons !== "" && badge(worse ? "bad" : "warn", worse ? "worse" : "cannot tell", reasons),
-  ];
+function statusBadge(status) {
+  return badge({ changed: "accent", added: "good", removed: "bad" }[status], status);
+}
+
+/** What the gate of a diff holds against a kernel, if anything. */
+function gateBadge({ objections }) {
+  const reasons = objections.map((objection) => objection.message).join("\n");
+  if (objections.some(({ verdict }) => verdict === "worse")) return badge("bad", "worse", reasons);
+  return objections.length > 0 && badge("warn", "cannot tell", reasons);
 }

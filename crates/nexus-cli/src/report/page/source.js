@@ -122,8 +122,16 @@ class SourcePane {
         html("span.line", line),
         this.listing.old && html("span.edited", { "data-edits": edits.join("") }),
       ),
-      html("span.text", this.file.text?.coloured(line)),
+      html("span.text", this.file.text?.coloured(line) ?? this.standIn(line)),
     );
+  }
+
+  /** In place of a line's text, the function that it is in. */
+  standIn(line) {
+    const { instruction, twin } = this.listing.rows[this.made.get(line).rows[0]];
+    const frames = [instruction, twin].flatMap((side) => chainOf(side?.frame));
+    const { name } = frames.find((frame) => frame.file === this.file && frame.line === line);
+    return name && html("span.comment", `in ${nameParts(name)[1] || name}`);
   }
 
   /** Puts the cursor on a line of the open file, or nowhere. */

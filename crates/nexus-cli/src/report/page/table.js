@@ -67,14 +67,15 @@ class KernelTable {
       value: (kernel) => kernel[key],
       cell: (kernel) => html("span.faint.clip", { title: kernel[key] }, kernel[key]),
     });
+    const changes = (metric) => kernels.some((kernel) => metricChange(metric, kernel));
+    const isShown = (metric) => !comparison || metric.always || changes(metric);
     const figure = (metric) => {
       const most = largest(kernels, (kernel) => metricValue(metric, kernel));
-      const changes = kernels.some((kernel) => metricChange(metric, kernel));
       const share = (kernel) =>
         html("span.share", { style: `--share: ${kernel[metric.key] / most || 0}` });
       return {
         ...metric,
-        width: metric.width + (changes ? (metric.format ? 56 : 20) : 0),
+        width: metric.width + (changes(metric) && !metric.share ? (metric.format ? 48 : 16) : 0),
         value: (kernel) =>
           comparison ? metricChange(metric, kernel) : (metricValue(metric, kernel) ?? -1),
         cell: (kernel) => [
@@ -89,7 +90,8 @@ class KernelTable {
       width: 120,
       hint: "Instructions added and removed",
       value: ({ edits }) => (edits ? edits.added + edits.removed : -1),
-      cell: ({ edits }) => edits && editCounts(edits),
+      cell: ({ edits, status }) =>
+        edits?.added || edits?.removed ? editCounts(edits) : statusBadge(status),
     };
     const hasNamesakes = distinct((kernel) => kernel.target + kernel.short_name) < kernels.length;
     return [
@@ -106,7 +108,7 @@ class KernelTable {
           32 + 8 * largest(kernels, (kernel) => Math.max(5, kernel.object.length)),
         ),
       comparison && edits,
-      ...metricsFor(this.report, kernels).map(figure),
+      ...metricsFor(this.report, kernels).filter(isShown).map(figure),
     ].filter(Boolean);
   }
 
@@ -125,7 +127,7 @@ class KernelTable {
   nameCell(kernel) {
     return [
       html("span.name.clip", { title: kernel.name }, styledName(kernel.short_name)),
-      changeBadges(kernel),
+      gateBadge(kernel),
       kernel.findings.map((kind) => badge("warn", findingName(kind))),
       sourceBadges(kernel.files.map((file) => this.report.files[file])),
       kernel.error && badge("bad", "unreadable", kernel.error),

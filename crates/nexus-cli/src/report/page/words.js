@@ -34,10 +34,13 @@ function baseName(path) {
   return path.split("/").findLast(Boolean) ?? path;
 }
 
-/** A function's name, with its scope and its parameters set back. A kernel always returns void. */
+/** A function's scope, its own name and the rest. A kernel always returns void. */
+function nameParts(name) {
+  return /^(?:void )?((?:\w+::|\(anonymous namespace\)::)*)([^<(]*)(.*)$/s.exec(name).slice(1);
+}
+
 function styledName(name) {
-  const [, scope, own, rest] =
-    /^(?:void )?((?:\w+::|\(anonymous namespace\)::)*)([^<(]*)(.*)$/s.exec(name);
+  const [scope, own, rest] = nameParts(name);
   return [html("span.faint", scope), html("b", own), html("span.faint", rest)];
 }
 
@@ -46,8 +49,6 @@ const FINDING_NAMES = { sgpr_spills: "SGPR spills", flat: "flat access" };
 function findingName(kind) {
   return FINDING_NAMES[kind] ?? kind.replaceAll("_", " ");
 }
-
-const STATUS_TONES = { changed: "accent", added: "good", removed: "bad" };
 
 /** Badges for the sources that cannot be trusted, among `files`. */
 function sourceBadges(files) {
