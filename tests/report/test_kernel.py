@@ -87,6 +87,14 @@ def test_clicking_an_instruction_shows_its_inline_chain(nest, square):
     assert cursor(nest) == address
 
 
+def test_the_chosen_file_comes_back_after_an_instruction_from_elsewhere(nest, square):
+    nest.get_by_role("tab", name="helper.h").click()
+    nest.locator(".instruction", has_text="global_store").click()
+    expect(nest.locator(f".source .row{CURSOR}")).to_contain_text("// store")
+    instruction(nest, square[0]).click()
+    expect(nest.locator(f".source .row{CURSOR}")).to_contain_text("// innermost")
+
+
 def test_links_to_an_address_and_to_a_header(visit, project, report, square):
     page = visit(report, f"kernel=nest&address={square[0]:#x}")
     assert cursor(page) == square[0]

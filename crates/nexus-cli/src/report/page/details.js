@@ -91,11 +91,10 @@ class Details {
     return html("button.jump", { onclick, title }, parts);
   }
 
+  /** A long file name is cut, but not the line. */
   where(place, address) {
-    return html(
-      "span.where.clip",
-      place ? placeName(this.build.place(place)) : `0x${address.toString(16)}`,
-    );
+    if (!place) return html("span.where", `0x${address.toString(16)}`);
+    return html("span.where", html("span.clip", baseName(place.file.file)), `:${place.line}`);
   }
 
   findings() {
@@ -105,7 +104,7 @@ class Details {
         "button.jump",
         { onclick: () => this.view.selectSite(found), title: found.mnemonics.join(", ") },
         found.near && found.place && html("span.faint", "near"),
-        this.where(found.place, found.addresses[0]),
+        this.where(this.build.place(found.place), found.addresses[0]),
         html("span.faint.clip.grow", `${found.addresses.length}× ${found.mnemonics[0]}`),
         found.depth > 0 && html("span.depth", `depth ${found.depth}`),
       );
@@ -192,8 +191,7 @@ class Details {
     const peak = (found, at) => {
       if (!found) return null;
       const [count, address] = found;
-      const frame = this.build.byAddress.get(address).userFrame;
-      const place = html("span.where.clip", frame ? placeName(frame) : `0x${address.toString(16)}`);
+      const place = this.where(this.build.byAddress.get(address).userFrame, address);
       return this.jump(
         { addresses: () => [address] },
         html("span.grow", html("b", count), ` ${["VGPRs", "AGPRs", "SGPRs"][at]}`),
@@ -218,7 +216,8 @@ class Details {
       return this.jump(
         { addresses: () => [loop.address, ...members()], place: loop.place, title: body.name },
         html("span", indent, `Loop ${loop.number}`),
-        html("span.grow.clip", this.where(loop.place, loop.address)),
+        this.where(this.build.place(loop.place), loop.address),
+        html("span.grow"),
         html("span.faint", { title: "Instructions" }, grouped(loop.mix.total)),
         mixBar(loop.mix),
       );

@@ -29,6 +29,7 @@ class KernelView {
       files.find(({ label }) => label === name) ??
       files.find(({ file }) => `/${file}`.endsWith(`/${name}`)) ??
       this.listing.mainFile;
+    this.chosenFile = file;
     this.source?.open(file);
     this.assembly.list.reset(rows.length);
     this.chain?.show(null);
@@ -78,17 +79,27 @@ class KernelView {
     });
   }
 
-  /** A row's line in the open file or the other build's version of it, else the user's own frame. */
+  /**
+   * A row's line in the file that the reader chose, or in the other build's version of that file.
+   * For a row that is not from there, another file opens, but only until a row is again.
+   */
   placeOf(index) {
-    const row = this.listing.rows[index];
-    const [line] = this.linesOf(row);
-    if (line) return { file: this.source.file, line };
-    const isVersion = (link) => link.line && link.file?.stem === this.source.file.stem;
-    return chainOf(row.instruction.frame).find(isVersion) ?? row.instruction.userFrame;
+    const { instruction, twin } = this.listing.rows[index];
+    const frames = [instruction, twin].flatMap((side) => chainOf(side?.frame));
+    const inFile = frames.filter(({ file }) => file && file === this.chosenFile);
+    const inVersion = frames.filter(({ file }) => file && file.stem === this.chosenFile.stem);
+    const candidates = [...inFile, ...inVersion];
+    return candidates.find(({ line }) => line) ?? candidates[0] ?? instruction.userFrame;
+  }
+
+  /** Selects a place that the reader picked, whose file is then the chosen one. */
+  choose(selection) {
+    this.chosenFile = selection.place?.file ?? this.chosenFile;
+    this.select(selection);
   }
 
   selectLine(file, line) {
-    this.select({ place: { file, line } });
+    this.choose({ place: { file, line } });
   }
 
   /** Keeps the cursor's instruction if its chain goes through the file. */
@@ -97,11 +108,11 @@ class KernelView {
       (link) => link.file === file && link.line,
     );
     if (frame) this.selectFrame(frame);
-    else this.select({ place: { file } });
+    else this.choose({ place: { file } });
   }
 
   selectFrame(frame) {
-    this.select({ place: frame, index: this.assembly.list.cursor });
+    this.choose({ place: frame, index: this.assembly.list.cursor });
   }
 
   /** Marks that include the row stay, so that a loop or a finding can be walked through. */
@@ -111,8 +122,8 @@ class KernelView {
     this.selectRows(marks, index);
   }
 
-  selectRows(marks, index, place = this.placeOf(index)) {
-    this.select({ place, marks, index });
+  selectRows(marks, index) {
+    this.select({ place: this.placeOf(index), marks, index });
   }
 
   /** The cursor goes to the first. */
@@ -122,11 +133,8 @@ class KernelView {
     );
     if (indices[0] == null) return;
     const { userFrame } = this.listing.rows[indices[0]].instruction;
-    this.selectRows(
-      [...new Set(indices)].sort((a, b) => a - b),
-      indices[0],
-      place ?? userFrame,
-    );
+    const marks = [...new Set(indices)].sort((a, b) => a - b);
+    this.choose({ place: place ?? userFrame, marks, index: indices[0] });
     this.assembly.list.focus();
   }
 
