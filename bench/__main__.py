@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench.harness import Bench
 
-MODULES = ["reading", "tracing", "analysis", "packing"]
+MODULES = ["reading", "tracing", "analysis", "packing", "report"]
 
 
 def main(names: list[str]) -> int:
