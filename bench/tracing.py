@@ -48,7 +48,8 @@ class Rig:
         return self.folder / name
 
     def hipcc(self, name: str, *arguments: str | Path) -> Path:
-        return self.build(name, "/usr/bin/hipcc", "-O2", "-g", "--offload-arch=gfx90a", *arguments)
+        flags = ["-std=c++17", "-O2", "-g", "--offload-arch=gfx90a"]
+        return self.build(name, "/usr/bin/hipcc", *flags, *arguments)
 
     def kernels(self) -> list[dict[str, Any]]:
         return list(json.loads(self.result.read_text())["kernels"].values())
@@ -78,7 +79,7 @@ def launch_loop(rig: Rig) -> Iterator[Row]:
 
     for release, app in rig.apps.items():
         tools = (rig.untraced, counting, timing, rig.traced)
-        untraced, counted, timed, traced = in_turns(15, *(rate(app, env) for env in tools))
+        untraced, counted, timed, traced = in_turns(11, *(rate(app, env) for env in tools))
         check(rig.dispatches() == launches + 1000, "the launch loop's count")
         peer = f"counting tool: {counted:,.0f}/s; untraced: {untraced:,.0f}/s"
         work, ratio = f"Launch loop, ROCm {release}", traced / counted
@@ -97,6 +98,9 @@ def repeat_dispatch(rig: Rig) -> Iterator[Row]:
     yield Row(
         "A repeat dispatch: allocations, shared locks, system calls", ours, "", "0", "0", True
     )
+    grown = rig.printed_number([*command, "many", str(MANY)], env) / 1000
+    work = "The agent's memory, from 100,000 to 10 million dispatches"
+    yield Row(work, f"{grown:+.1f} MB", "", f"{grown:+.1f} MB", "constant", grown < 1)
 
 
 def libraries(rig: Rig) -> Iterator[Row]:
@@ -128,14 +132,12 @@ def libraries(rig: Rig) -> Iterator[Row]:
 
 
 def many_dispatches(rig: Rig) -> Iterator[Row]:
-    few, many = (
-        rig.bench.measure([rig.apps["6.3"], "loop", str(count)], runs=1, env=rig.traced).megabytes
-        for count in (MANY // 100, MANY)
-    )
+    loop: Command = [rig.apps["6.3"], "loop", str(MANY)]
+    before = rig.bench.measure(loop, runs=1, env=rig.untraced).megabytes
+    after = rig.bench.measure(loop, runs=1, env=rig.traced).megabytes
     check(rig.dispatches() == MANY, "ten million dispatches")
-    grown, peer = many - few, f"100,000 dispatches: {few:.0f} MB"
-    work = "Memory in a program of 10 million dispatches"
-    yield Row(work, f"{many:.0f} MB", peer, f"{grown:+.1f} MB", "constant", grown < 2)
+    work, peer = "Memory in a HIP program of 10 million dispatches", f"untraced: {before:.0f} MB"
+    yield Row(work, f"{after:.0f} MB", peer, f"{after - before:+.1f} MB")
 
     def count_again() -> float:
         next(rig.capture.glob("run-*/processes.index")).unlink()

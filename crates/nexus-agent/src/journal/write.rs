@@ -183,10 +183,11 @@ impl DispatchStream {
         }
         let mut record = launch.to_record();
         let mut hasher = WordHasher::default();
-        record.iter().for_each(|word| hasher.write_u64(*word));
+        // Launches that collide only cost a record, so one multiplication is enough.
+        hasher.write_u64(record.iter().fold(0, |mixed, word| mixed.rotate_left(11) ^ word));
         let slot = hasher.finish() % SLOTS as u64;
         let known = &mut self.slots[slot as usize];
-        if *known != record {
+        if known.iter().zip(record).fold(0, |differs, (old, new)| differs | (old ^ new)) != 0 {
             *known = record;
             record[0] |= slot << 8;
             self.dispatches.append(writer, &record)?;

@@ -6,23 +6,27 @@ use nexus_testkit::{Llvm, Runtime, run};
 use serde_json::json;
 
 use crate::common::{Ask, items};
+use crate::queues::raw_program;
 use crate::stage::{Stage, app, counts, fixture};
 
-const LINE: &str = "*= FACTOR;";
+const LINE: &str = "*= 3;";
 
-/// Traces a module whose source exists only until it returns.
+/// Traces a module whose source and split debug data exist only until it returns.
 fn trace_and_remove_the_source(stage: &Stage, options: &str) -> String {
     fs::create_dir(stage.path("src")).unwrap();
-    let text = fs::read_to_string(fixture("tuned.hip")).unwrap();
-    fs::write(stage.path("src/tuned.hip"), text.replace("__global__", "__attribute__((global))"))
-        .unwrap();
-    let flags = "-nogpuinc -nogpulib --offload-arch=gfx90a --cuda-device-only -O2 -g -DFACTOR=3 -c tuned.hip -o ../module";
-    run(Llvm::V15.tool("clang++").args(flags.split(' ')).current_dir(stage.path("src")));
-    stage.run(options, app(Runtime::Rocm52), "modules module").exits(0);
+    let text = format!(
+        "__attribute__((device)) inline void triple(float &value) {{ value {LINE} }}\n\
+         extern \"C\" __attribute__((global)) void tuned(float *data) {{ triple(*data); }}\n"
+    );
+    fs::write(stage.path("src/tuned.hip"), text).unwrap();
+    let flags = "-nogpuinc -nogpulib --offload-arch=gfx90a --cuda-device-only --no-gpu-bundle-output \
+                 -mcode-object-version=4 -O2 -g -gsplit-dwarf -c tuned.hip -o module";
+    run(Llvm::V19.tool("clang++").args(flags.split(' ')).current_dir(stage.path("src")));
+    assert_eq!(stage.files("src", "dwo").len(), 1);
+    stage.run(options, raw_program(Runtime::Rocm52), "deleted src/module").exits(0);
     let shown = stage.nexus("show out.nexus tuned").text();
     assert!(shown.contains(LINE) && shown.contains("s_endpgm"), "{shown}");
     fs::remove_dir_all(stage.path("src")).unwrap();
-    fs::remove_file(stage.path("module")).unwrap();
     shown
 }
 
@@ -44,6 +48,7 @@ fn a_capture_shows_the_same_with_no_source_and_no_disassembler() {
     let stage = Stage::new();
     let shown = trace_and_remove_the_source(&stage, "");
     fs::rename(stage.path("out.nexus"), stage.path("moved")).unwrap();
+    assert!(without_disassembler(&stage, "show moved --json").text().contains("triple(float&)"));
     assert_eq!(without_disassembler(&stage, "show moved tuned").text(), shown);
     assert_eq!(
         without_disassembler(&stage, "export moved --format json").exits(0).json(),
@@ -92,6 +97,20 @@ fn a_capture_of_version_1_opens_with_or_without_its_index() {
         let mut indexes = stage.files("out.nexus", "index").into_iter();
         fs::remove_file(indexes.find(|index| index.ends_with("processes.index")).unwrap()).unwrap();
     }
+}
+
+#[test]
+fn a_finished_capture_needs_its_journals_only_for_timelines() {
+    let stage = version_1();
+    stage
+        .files("out.nexus", "journal")
+        .iter()
+        .for_each(|journal| fs::remove_file(journal).unwrap());
+    assert_eq!(counts(&stage.nexus("ls out.nexus").kernels())["tuned"], 4);
+    stage
+        .nexus("export out.nexus --format csv -o out.csv")
+        .exits(2)
+        .says(&[".journal: No such file"]);
 }
 
 #[test]

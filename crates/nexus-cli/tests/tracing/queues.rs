@@ -74,9 +74,9 @@ fn a_code_object_of_200_megabytes_is_kept_after_its_file_is_gone() {
         let (stage, object) = (Stage::new(), tuned(runtime, 3).code_object());
         fs::File::create(stage.path("padding")).unwrap().set_len(200_000_000).unwrap();
         let mut pad = nexus_testkit::Llvm::V22.tool("llvm-objcopy");
-        pad.arg("--add-section=.padding=padding").arg(&object).arg("large.co");
+        pad.arg("--add-section=.padding=padding").arg(&object).arg("a large.co");
         nexus_testkit::run(pad.current_dir(stage.path("")));
-        stage.run("", raw_program(runtime), "deleted large.co").exits(0);
+        stage.run("", raw_program(runtime), "deleted").arg("a large.co").exits(0);
         assert_eq!(stage.counts(), "tuned=1");
         check_entry(&stage.result()["kernels"]["tuned.kd"], &object);
         let [stored] = &stage.files("out.nexus", "co")[..] else { panic!() };

@@ -18,7 +18,7 @@ use nexus_agent::journal::{Event, Journal, Process};
 use super::export::result;
 use super::instructions::{Excerpt, Instructions};
 use super::sources::{self, UsedSources};
-use super::survey::{self, Survey, Surveyed};
+use super::survey::{self, Glance, Survey, Surveyed};
 use super::{assemble, collect, layout};
 use crate::context::Context;
 use crate::output::write_atomically;
@@ -33,16 +33,14 @@ pub(crate) struct Finished {
     pub faults: Vec<Error>,
 }
 
-/// Finishes `run` when its turn comes. A launcher gives its own `settings`, in case no process was
-/// traced. A `prepared` context has done part of the work already.
+/// Finishes `run` when its turn comes. A `prepared` context has done part of the work already.
 pub(crate) fn finish(
     run: &Run,
     options: &Options,
-    settings: Option<&Settings>,
     prepared: Option<Arc<Context>>,
 ) -> Result<Finished> {
     let _turn = take_turn(run)?;
-    finish_in_turn(run, options, settings, prepared)
+    finish_in_turn(run, options, None, prepared)
 }
 
 pub(crate) fn take_turn(run: &Run) -> Result<Lock> {
@@ -50,6 +48,7 @@ pub(crate) fn take_turn(run: &Run) -> Result<Lock> {
         .map_err(|error| Error::io(run.capture(), error))
 }
 
+/// A launcher gives its own `settings`, in case no process was traced.
 pub(crate) fn finish_in_turn(
     run: &Run,
     options: &Options,
@@ -57,12 +56,14 @@ pub(crate) fn finish_in_turn(
     mut prepared: Option<Arc<Context>>,
 ) -> Result<Finished> {
     loop {
-        let survey = Survey::take(run)?;
+        let glance = Glance::take(run)?;
+        let is_finished = glance.is_finished() && settings.is_none();
+        let survey = glance.count()?;
         let processes: Vec<_> =
             survey.processes.iter().filter_map(|found| first_event(&found.journal)).collect();
         let context = prepared.take().unwrap_or_else(|| context_for(run, options, &processes));
         let input = assemble::input(&survey, context);
-        if survey.is_finished() && settings.is_none() {
+        if is_finished {
             return Ok(Finished { input, faults: Vec::new() });
         }
         let in_place = processes.iter().filter(|process| was_recorded_here(run, process));

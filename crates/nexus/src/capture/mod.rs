@@ -9,6 +9,7 @@
 
 mod assemble;
 mod collect;
+mod counts;
 mod export;
 pub(crate) mod finish;
 mod instructions;
@@ -29,7 +30,7 @@ pub(crate) use tally::NO_QUEUE;
 
 use crate::source::Origin;
 use crate::{Error, ErrorKind, Input, Options, Result};
-use survey::Survey;
+use survey::Glance;
 
 /// What is known about a traced run as a whole.
 #[derive(Clone, Debug, Serialize)]
@@ -219,15 +220,14 @@ pub(crate) fn open(path: &Path, options: &Options) -> Result<Option<Input>> {
         let message = format_args!("{}: cannot open this capture: {cause}", folder.display());
         Error::new(ErrorKind::Unsupported, message)
     })?;
-    let mut survey = Survey::take(&run)?;
-    if survey.is_abandoned() {
-        let faults = finish::finish(&run, options, None, None).map(|finished| finished.faults);
-        survey = Survey::take(&run)?;
-        let faults = faults.unwrap_or_else(|error| vec![error]);
-        survey
-            .notes
-            .extend(faults.iter().map(|fault| format!("while finishing the capture: {fault}")));
+    let (mut glance, mut faults) = (Glance::take(&run)?, Vec::new());
+    if glance.is_abandoned() {
+        let finished = finish::finish(&run, options, None);
+        faults = finished.map_or_else(|error| vec![error], |finished| finished.faults);
+        glance = Glance::take(&run)?;
     }
+    let mut survey = glance.count()?;
+    survey.notes.extend(faults.iter().map(|fault| format!("while finishing the capture: {fault}")));
     survey.select_ranks(&options.ranks)?;
     let context = assemble::context(&run, options, Vec::new());
     Ok(Some(assemble::input(&survey, context)))

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use nexus_agent::folder::{Member, Role, Run};
 use rayon::prelude::*;
@@ -20,9 +21,6 @@ pub(super) struct Survey {
     /// Members that have ended, and whose folders can be tidied away from here.
     pub ended: Vec<Member>,
     pub notes: Vec<String>,
-    has_running_members: bool,
-    /// Whether the index describes every collected journal.
-    is_indexed: bool,
 }
 
 pub(super) struct Surveyed {
@@ -32,75 +30,78 @@ pub(super) struct Surveyed {
     pub member: Option<Member>,
 }
 
-impl Survey {
+/// A survey whose journals have been found, and not yet added up.
+pub(super) struct Glance {
+    /// Its processes are those that the index describes.
+    survey: Survey,
+    uncounted: Vec<Uncounted>,
+    has_index: bool,
+    has_running_members: bool,
+}
+
+struct Uncounted {
+    name: String,
+    /// The journal of one that has not been collected is opened at once, because it may move.
+    live: Option<(Member, Bytes)>,
+    running: bool,
+}
+
+impl Glance {
     pub fn take(run: &Run) -> Result<Self> {
-        let mut survey = Self {
-            run: run.clone(),
-            processes: Vec::new(),
-            out_of_reach: Vec::new(),
-            ended: Vec::new(),
-            notes: Vec::new(),
-            has_running_members: false,
-            is_indexed: false,
-        };
         fs::metadata(run.path()).map_err(|error| Error::io(&run.path(), error))?;
+        let (mut uncounted, mut out_of_reach, mut ended) = (Vec::new(), Vec::new(), Vec::new());
+        let mut has_running_members = false;
         // Members come first: a journal that is being collected meanwhile is then seen twice rather
         // than never.
-        let mut live = Vec::new();
         for member in run.members() {
             let running = member.is_running();
-            survey.has_running_members |= running;
+            has_running_members |= running;
             if !member.is_in_reach() {
-                survey.out_of_reach.push(member);
+                out_of_reach.push(member);
                 continue;
             }
-            survey.ended.extend((!running).then(|| member.clone()));
+            ended.extend((!running).then(|| member.clone()));
             if member.role == Role::Process {
-                live.push((layout::read(&member.journal()).unwrap_or_default(), running, member));
+                let bytes = layout::read(&member.journal()).unwrap_or_default();
+                uncounted.push(Uncounted {
+                    name: member.name.clone(),
+                    live: Some((member, bytes)),
+                    running,
+                });
             }
         }
-        let collected = collected_journals(run);
-        live.retain(|(.., member)| !collected.contains_key(&member.name));
-        survey.out_of_reach.retain(|member| !collected.contains_key(&member.name));
+        let mut collected = collected_journals(run);
+        uncounted.retain(|process| !collected.contains_key(&process.name));
+        out_of_reach.retain(|member| !collected.contains_key(&member.name));
 
         let index: Option<Vec<Tally>> = layout::read_json(&layout::process_index(run));
-        let is_fresh = |tally: &Tally| collected.get(&tally.member) == Some(&tally.journal_bytes);
         let has_index = index.is_some();
-        let mut tallies = index.unwrap_or_default();
-        // A journal may be deleted to save space. What was counted from it still holds.
-        tallies.retain(|tally| is_fresh(tally) || !collected.contains_key(&tally.member));
-        let known: HashSet<_> = tallies.iter().map(|tally| tally.member.clone()).collect();
-        survey.is_indexed = has_index && collected.keys().all(|name| known.contains(name));
-
-        let read = |name: &str, journal: PathBuf, bytes: &[u8], running, member| {
-            let tally = Tally::new(name, bytes, running).map_err(|cause| {
-                Error::new(ErrorKind::Unsupported, format_args!("{}: {cause}", journal.display()))
-            })?;
-            Ok(Surveyed { tally, journal, member })
-        };
-        let unknown = collected.par_iter().filter(|(name, _)| !known.contains(*name));
-        let unknown = unknown.map(|(name, _)| {
-            let path = layout::journal(run, name);
-            let bytes = layout::read(&path).map_err(|error| Error::io(&path, error))?;
-            read(name, path, &bytes, false, None)
-        });
-        let live = live.par_iter().map(|(bytes, running, member)| {
-            read(&member.name, member.journal(), bytes, *running, Some(member.clone()))
-        });
-        survey.processes = unknown.chain(live).collect::<Result<_>>()?;
-        let indexed = |tally: Tally| Surveyed {
-            journal: layout::journal(run, &tally.member),
-            tally,
-            member: None,
-        };
-        survey.processes.extend(tallies.into_iter().map(indexed));
-        survey.processes.sort_by_key(|Surveyed { tally, .. }| (tally.process.rank, tally.started));
-        Ok(survey)
+        let mut processes = Vec::new();
+        for tally in index.unwrap_or_default() {
+            // A journal may be deleted to save space. What was counted from it still holds.
+            if collected.get(&tally.member).is_none_or(|bytes| *bytes == tally.journal_bytes) {
+                collected.remove(&tally.member);
+                processes.push(Surveyed {
+                    journal: layout::journal(run, &tally.member),
+                    tally,
+                    member: None,
+                });
+            }
+        }
+        uncounted.extend(collected.into_keys().map(|name| Uncounted {
+            name,
+            live: None,
+            running: false,
+        }));
+        let survey = Survey { run: run.clone(), processes, out_of_reach, ended, notes: Vec::new() };
+        Ok(Self { survey, uncounted, has_index, has_running_members })
     }
 
     /// Whether finishing would change nothing.
     pub fn is_finished(&self) -> bool {
-        self.is_indexed && self.ended.is_empty()
+        self.has_index
+            && self.survey.ended.is_empty()
+            && self.uncounted.iter().all(|process| process.running)
     }
 
     /// Whether it is unfinished, and no process of the run is left to finish it.
@@ -108,6 +109,31 @@ impl Survey {
         !self.is_finished() && !self.has_running_members
     }
 
+    pub fn count(self) -> Result<Survey> {
+        let Self { mut survey, uncounted, .. } = self;
+        let count = |Uncounted { name, live, running }| {
+            let (journal, bytes, member) = match live {
+                Some((member, bytes)) => (member.journal(), bytes, Some(member)),
+                None => {
+                    let journal = layout::journal(&survey.run, &name);
+                    let bytes =
+                        layout::read(&journal).map_err(|error| Error::io(&journal, error))?;
+                    (journal, bytes, None)
+                }
+            };
+            let tally = Tally::new(&name, &bytes, running).map_err(|cause| {
+                Error::new(ErrorKind::Unsupported, format_args!("{}: {cause}", journal.display()))
+            })?;
+            Ok(Surveyed { tally, journal, member })
+        };
+        let counted: Vec<_> = uncounted.into_par_iter().map(count).collect::<Result<_>>()?;
+        survey.processes.extend(counted);
+        survey.processes.sort_by_key(|Surveyed { tally, .. }| (tally.process.rank, tally.started));
+        Ok(survey)
+    }
+}
+
+impl Survey {
     /// Leaves out every process but those of `ranks`, unless that is empty.
     pub fn select_ranks(&mut self, ranks: &[u32]) -> Result<()> {
         let present: HashSet<_> =

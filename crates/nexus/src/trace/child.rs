@@ -40,7 +40,10 @@ pub fn find_command(command: &OsStr) -> io::Result<PathBuf> {
 }
 
 /// Keeps the launcher alive through the signals that end its command.
-pub(super) struct Relay(SignalsInfo<WithRawSiginfo>);
+pub(super) struct Relay {
+    signals: SignalsInfo<WithRawSiginfo>,
+    heeds_ctrl_c: bool,
+}
 
 impl Relay {
     /// Call this before the command starts. A signal that is ignored, as under `nohup`, is left
@@ -49,10 +52,13 @@ impl Relay {
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
         let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+        let is_heeded = |signal: &i32| ignored >> (signal - 1) & 1 == 0;
         // Under `ulimit -f`, a write that is too large is to fail rather than to kill.
-        let caught =
-            RELAYED.into_iter().chain([SIGXFSZ]).filter(|signal| ignored >> (signal - 1) & 1 == 0);
-        SignalsInfo::new(caught.chain([SIGCHLD])).map(Self)
+        let caught = RELAYED.into_iter().chain([SIGXFSZ]).filter(is_heeded);
+        Ok(Self {
+            signals: SignalsInfo::new(caught.chain([SIGCHLD]))?,
+            heeds_ctrl_c: is_heeded(&SIGINT),
+        })
     }
 
     /// Waits for `child`, and passes on each signal that it has not received itself.
@@ -62,11 +68,11 @@ impl Relay {
                 // From here on, Ctrl-C means that the user will not wait for the analysis.
                 signal_hook::flag::register_conditional_default(
                     SIGINT,
-                    Arc::new(AtomicBool::new(true)),
+                    Arc::new(AtomicBool::new(self.heeds_ctrl_c)),
                 )?;
                 return Ok(status);
             }
-            for info in self.0.wait().filter(|info| RELAYED.contains(&info.si_signo)) {
+            for info in self.signals.wait().filter(|info| RELAYED.contains(&info.si_signo)) {
                 // The terminal sends its keys to the whole process group, but a hang-up perhaps not.
                 let from_keyboard = info.si_code == libc::SI_KERNEL && info.si_signo != SIGHUP;
                 if let Some(signal) =

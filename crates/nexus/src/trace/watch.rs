@@ -37,7 +37,7 @@ fn watch_member(run: &Run, name: &str, options: &Options) -> Result<Vec<String>>
     if has_launcher() {
         return Ok(Vec::new());
     }
-    let Finished { input, faults } = finish::finish(run, options, None, prepared)?;
+    let Finished { input, faults } = finish::finish(run, options, prepared)?;
     let warnings = input.capture().into_iter().flat_map(|capture| &capture.warnings);
     let unseen = warnings.filter(|warning| warning.ends_with(NO_QUEUE)).cloned();
     Ok(faults.iter().chain(&input.problems()).map(Error::to_string).chain(unseen).collect())
