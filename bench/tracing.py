@@ -110,8 +110,12 @@ def libraries(rig: Rig) -> Iterator[Row]:
     def seconds(command: Command, env: Mapping[str, str]) -> Callable[[], float]:
         return lambda: rig.bench.measure(command, runs=1, env=env).seconds
 
-    ways = (([program], rig.untraced), ([*launcher, program], {}), ([program], rig.traced))
-    untraced, launched, direct = in_turns(11, *(seconds(*way) for way in ways))
+    untraced, launched, direct = in_turns(
+        11,
+        seconds([program], rig.untraced),
+        seconds([*launcher, program], {}),
+        seconds([program], rig.traced),
+    )
     kernels = rig.kernels()
     check(all(kernel["assembly"] for kernel in kernels), "every library kernel has assembly")
     check(any("csrmv" in kernel["symbol"] and kernel["lines"] for kernel in kernels), "lines")

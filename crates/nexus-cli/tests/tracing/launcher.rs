@@ -18,9 +18,9 @@ fn the_programs_input_output_and_status_are_its_own() {
     command
         .arg(r#""$0" loop 1 && cat && echo "$1" && exit 42"#)
         .arg(app(Runtime::Rocm52))
-        .arg("-o x");
+        .arg("--timing");
     let answer = command.stdin(fs::File::open(stage.path("input")).unwrap()).exits(42);
-    assert_eq!(answer.stdout, "from stdin\n-o x\n");
+    assert_eq!(answer.stdout, "from stdin\n--timing\n");
     assert_eq!(stage.counts(), "plain_c=1");
 }
 

@@ -57,7 +57,8 @@ impl Glance {
             let running = member.is_running();
             has_running_members |= running;
             if !member.is_in_reach() {
-                out_of_reach.push(member);
+                // Any other has just been removed.
+                out_of_reach.extend(member.is_spooled().then_some(member));
                 continue;
             }
             ended.extend((!running).then(|| member.clone()));
