@@ -150,6 +150,7 @@ static void events() {
 
 // end HOW: 1,000 launches and one more, then an ending. `wait` waits for a line or a signal.
 static void end() {
+  signal(SIGINT, SIG_DFL);  // a shell ignores it in background jobs
   repeat(1000);
   activate<<<1, 64>>>(buffer());
   OK(hipDeviceSynchronize());
