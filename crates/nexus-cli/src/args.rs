@@ -183,7 +183,11 @@ impl Pick {
             _ = writeln!(text, "  and {} more", kernels.len() - MOST_CANDIDATES);
         }
         let one_target = kernels.iter().all(|kernel| kernel.target() == kernels[0].target());
-        let narrow = if one_target { "a longer name" } else { "--target T" };
+        let narrow = match self.kernel {
+            _ if !one_target => "--target T",
+            Some(_) => "a longer name",
+            None => "a name",
+        };
         text + &format!(
             "choose one with --pick N, narrow them with {narrow}, or take them all with --all"
         )

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde::{Deserialize, Serialize};
 
 use crate::disassembler::Window;
-use crate::operation::Operation;
+use crate::operation::{Flow, Operation, flow};
 use crate::syntax;
 
 /// What is known about one distinct encoding. Every instruction with those bytes shares it.
@@ -77,11 +77,15 @@ impl Entry {
     pub const MISSING: Self = Self(u32::MAX);
     const HAS_DISPLACEMENT: u32 = 1 << 31;
     const READS_PC: u32 = 1 << 30;
+    const STEERS: u32 = 1 << 29;
 
     pub fn add(decoded: Decoded, table: &Table) -> Self {
         let reads_pc = syntax::starts_with_any(&decoded.text, &["s_getpc_b64 ", "s_get_pc_i64 "]);
+        let steers = decoded.text.starts_with("s_")
+            && flow(syntax::split_mnemonic(&decoded.text).0) != Flow::Next;
         let marks = if decoded.displacement.is_some() { Self::HAS_DISPLACEMENT } else { 0 }
-            | if reads_pc { Self::READS_PC } else { 0 };
+            | if reads_pc { Self::READS_PC } else { 0 }
+            | if steers { Self::STEERS } else { 0 };
         // Memory runs out long before the index could reach the marks.
         Self(table.push(decoded) as u32 | marks)
     }
@@ -93,7 +97,7 @@ impl Entry {
 
     #[inline]
     fn index(self) -> usize {
-        (self.0 % Self::READS_PC) as usize
+        (self.0 % Self::STEERS) as usize
     }
 }
 
@@ -227,6 +231,12 @@ impl<'a> Instruction<'a> {
             return None;
         }
         Some(self.end().wrapping_add_signed(self.decoded().displacement?.into()))
+    }
+
+    /// Whether control may go anywhere but to the next instruction.
+    #[inline]
+    pub(crate) fn steers(self) -> bool {
+        self.entry.0 & Entry::STEERS != 0
     }
 
     /// The address after it.

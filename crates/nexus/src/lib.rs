@@ -56,6 +56,7 @@ pub use nexus_object::dwarf::Field;
 pub use nexus_object::{Descriptor, KernelMetadata, Metadata, Target};
 pub use object::CodeObject;
 pub use options::{Options, Progress};
+// For the `nexus` executable. No promise.
 #[doc(hidden)]
 pub use output::write_atomically;
 pub use source::{SourceFile, SourceStatus};

@@ -204,11 +204,14 @@ impl<'a> MetaRecord<'a> {
         let report = |error| object.context.report(error);
         let common = compiled.then(|| object.metadata().map_err(report).ok()).flatten();
         let own = common.and_then(|common| common.kernel(kernel.symbol()));
+        let definition = kernel.definition().map_err(report).ok().flatten();
+        let unit = definition.as_ref().and_then(|definition| definition.unit.clone());
+        let unit = unit.or_else(|| kernel.translation_unit().ok()?);
         Self {
             kernel: KernelRecord::long(kernel),
             origin: object.origin(),
-            definition: kernel.definition().map_err(report).ok().flatten(),
-            unit: kernel.translation_unit().ok().flatten().map(|unit| unit.display().to_string()),
+            definition,
+            unit: unit.map(|unit| unit.display().to_string()),
             arguments: own
                 .and_then(|_| kernel.arguments().map_err(report).ok())
                 .unwrap_or_default(),

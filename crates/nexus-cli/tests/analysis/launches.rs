@@ -34,6 +34,14 @@ fn each_launch_shape_has_its_occupancy_and_a_small_grid_is_found() {
     assert_eq!(staged["occupancy"], 4);
     assert_eq!(staged["occupancies"][0]["limits"], "16 KiB of LDS");
     assert_eq!(nexus!["explain", program(), "staged"].kernels()[0]["occupancy"], 8);
+    // Wherever the waves are printed, so is the LDS that explains them.
+    assert_has(&nexus!["ls", capture, "staged", "--long"].text(), &["LAUNCH LDS", " 16384 "]);
+    for command in ["show", "meta"] {
+        assert_has(
+            &nexus![command, capture, "staged"].text(),
+            &["16.0 KiB of dynamic LDS, 4 waves"],
+        );
+    }
 
     let finding = &named(&kernels, "small_grid")["findings"][0];
     assert_eq!(finding["message"], "a grid of 12 workgroups leaves 92 of 104 compute units idle");

@@ -18,7 +18,11 @@ fn the_launcher_reports_every_ending_and_the_last_kernels() {
         for (ending, status) in endings {
             let stage = Stage::new();
             let answer = stage.run("", app(runtime), &format!("end {ending}")).exits(status);
-            answer.says(&["ended abruptly", "GPU 0 queue", "last  activate(float*)"]);
+            answer.says(&[
+                "ended abruptly after 1,001 dispatches",
+                "GPU 0 queue",
+                "last  activate(float*)",
+            ]);
             assert_eq!(stage.counts(), ALL);
         }
     }

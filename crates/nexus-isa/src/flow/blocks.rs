@@ -85,7 +85,7 @@ fn find_exits(code: &Code, stray_branches: &mut Vec<usize>) -> (Vec<Exit>, Vec<u
     }
 
     let mut exits = Vec::new();
-    for (index, instruction) in code.iter().enumerate() {
+    for (index, instruction) in code.iter().enumerate().filter(|(_, at)| at.steers()) {
         let flow = instruction.operation().flow;
         let far = || {
             let found = far_jumps.binary_search_by_key(&index, |&(jump, _)| jump);

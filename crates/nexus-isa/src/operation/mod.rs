@@ -72,7 +72,7 @@ impl Operation {
     }
 }
 
-fn flow(mnemonic: &str) -> Flow {
+pub(crate) fn flow(mnemonic: &str) -> Flow {
     match mnemonic {
         "s_branch" | "s_add_pc_i64" => Flow::Jump,
         "s_call_b64" | "s_call_i64" | "s_swappc_b64" | "s_swap_pc_i64" => Flow::Call,

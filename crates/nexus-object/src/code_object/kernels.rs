@@ -1,6 +1,7 @@
 //! Finding the kernels, and where their code is, from the symbol table alone.
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use foldhash::HashMap;
 use object::read::elf::Sym;
@@ -32,16 +33,16 @@ impl<'a> CodeObject<'a> {
     /// The kernels, in address order.
     pub fn kernels(&self) -> Result<Vec<KernelSymbol<'a>>> {
         let table = self.symbol_table()?;
-        let mut functions = HashMap::default();
+        let mut functions = Vec::new();
         let mut descriptors = Vec::new();
         let mut kernels = Vec::new();
         for symbol in table.placed() {
             let (address, size) = (self.address_of(symbol), symbol.st_size(LE));
             match symbol.st_type() {
-                elf::STT_FUNC => _ = functions.insert(table.name(symbol)?, (address, size)),
+                elf::STT_FUNC => functions.push((table.name(symbol)?, (address, size))),
                 elf::STT_OBJECT => {
                     let name = table.name(symbol)?.strip_suffix(b".kd");
-                    descriptors.extend(name.map(|name| (name, address)));
+                    descriptors.extend(name.map(|name| (name, address, functions.len())));
                 }
                 STT_AMDGPU_HSA_KERNEL => kernels.push(KernelSymbol {
                     name: text(table.name(symbol)?),
@@ -52,10 +53,13 @@ impl<'a> CodeObject<'a> {
                 _ => {}
             }
         }
-        for (name, descriptor) in descriptors {
+        let by_name = LazyCell::new(|| functions.iter().copied().collect::<HashMap<_, _>>());
+        for (name, descriptor, functions_before) in descriptors {
+            // Compilers put a descriptor just after its function, which saves hashing long names.
+            let neighbour = functions[..functions_before].last().filter(|(own, _)| *own == name);
+            let place = neighbour.map(|&(_, place)| place).or_else(|| by_name.get(name).copied());
             // An assembly kernel's label may lack the type that would make it a function.
-            let place =
-                functions.get(name).copied().or_else(|| Some((self.entry(name, descriptor)?, 0)));
+            let place = place.or_else(|| Some((self.entry(name, descriptor)?, 0)));
             if let Some((address, size)) = place {
                 kernels.push(KernelSymbol { name: text(name), descriptor, address, size });
             }
@@ -64,7 +68,10 @@ impl<'a> CodeObject<'a> {
         if kernels.iter().any(|kernel| kernel.size == 0) {
             let others = kernels.iter().map(|kernel| (kernel.address, kernel.size));
             let headers = kernels.iter().filter(|_| self.version() == 2).map(|k| (k.descriptor, 0));
-            let extents = Extents::new(self, functions.into_values().chain(others).chain(headers));
+            let extents = Extents::new(
+                self,
+                functions.iter().map(|&(_, place)| place).chain(others).chain(headers),
+            );
             for kernel in kernels.iter_mut().filter(|kernel| kernel.size == 0) {
                 kernel.size = extents.unstated_size(kernel.address);
             }

@@ -91,9 +91,12 @@ pub fn resources(kernel: &Kernel) -> Option<String> {
         (used.sgpr_spills, "SGPR spill"),
     ];
     let counts = counts.into_iter().filter(|&(n, _)| n > 0).map(|(n, noun)| count(n.into(), noun));
-    let sizes = [(used.scratch_bytes, "scratch"), (used.lds_bytes, "LDS")]
-        .into_iter()
-        .filter(|&(n, _)| n > 0);
+    let launched = kernel.launches().and_then(|launches| launches.shapes.first());
+    let dynamic = launched.map_or(0, |shape| shape.lds_bytes.saturating_sub(used.lds_bytes));
+    let sizes =
+        [(used.scratch_bytes, "scratch"), (used.lds_bytes, "LDS"), (dynamic, "dynamic LDS")]
+            .into_iter()
+            .filter(|&(n, _)| n > 0);
     let sizes = sizes.map(|(n, kind)| format!("{} of {kind}", terminal::bytes(n.into())));
     let waves = used.occupancy.map(|waves| format!("{} per SIMD", count(waves.into(), "wave")));
     Some(counts.chain(sizes).chain(waves).collect::<Vec<_>>().join(", "))

@@ -24,7 +24,7 @@ pub struct Rows {
 
 type LaunchCell = fn(&Launches) -> String;
 
-const LAUNCH_COLUMNS: [(&str, LaunchCell); 5] = [
+const LAUNCH_COLUMNS: [(&str, LaunchCell); 6] = [
     ("COUNT", |launches| launches.dispatches.to_string()),
     ("TIME", |launches| launches.gpu_time_ns.map(terminal::duration).unwrap_or_default()),
     ("GRID", |launches| {
@@ -40,6 +40,10 @@ const LAUNCH_COLUMNS: [(&str, LaunchCell); 5] = [
             .first()
             .map(|shape| dimensions(shape.workgroup.map(u64::from)))
             .unwrap_or_default()
+    }),
+    ("LAUNCH LDS", |launches| {
+        let bytes = launches.shapes.first().map(|shape| shape.lds_bytes).filter(|&bytes| bytes > 0);
+        bytes.map(|bytes| bytes.to_string()).unwrap_or_default()
     }),
     ("RANKS", |launches| runs(&launches.ranks)),
 ];

@@ -96,7 +96,10 @@ fn last_kernels(capture: &Capture, every_process: bool, most: usize) -> String {
             Ending::Running => ", which is still running",
             _ => "",
         };
-        text += &format!("last kernels submitted by {}{ending}:\n", escape(&process.to_string()));
+        // In a job that was torn down, the count tells the rank that stopped first.
+        let (who, dispatches) = (process.to_string(), count(process.dispatches, "dispatch"));
+        text +=
+            &format!("last kernels submitted by {}{ending} after {dispatches}:\n", escape(&who));
         let mut table = Table::new("<<<").indented();
         for queue in &process.queues {
             for (index, symbol) in queue.last_kernels.iter().enumerate() {

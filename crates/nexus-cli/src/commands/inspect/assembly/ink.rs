@@ -22,6 +22,10 @@ pub struct Ink<'a> {
 
 impl<'a> Ink<'a> {
     pub fn new(out: &'a mut Vec<u8>, body: &Body, encoding: bool) -> Self {
+        // Texts lie all over memory. A loop with nothing else in it waits for many at once.
+        std::hint::black_box(
+            body.instructions().fold(0, |any, at| any | at.text().bytes().next().unwrap_or(0)),
+        );
         let last = body.address().saturating_add(body.size()).max(0xfff);
         let (labels, address_digits) = (body.labels(), last.ilog(16) as usize + 1);
         Self { out, labels, loop_depth: 0, address_digits, coloured: style::on_stdout(), encoding }
