@@ -4,7 +4,7 @@ VENV = $(shell scripts/cache-dir)/venv/bin
 PYTHON_SOURCES = $(shell git ls-files --cached --others --exclude-standard \
 	'*.py' ':!:**/tests/**' ':!:tests/**' ':!:python/**')
 
-.PHONY: demo test test-build lint lint-rust lint-python bench
+.PHONY: demo test test-build lint lint-rust lint-python bench self-check
 
 # Traces an example: on the GPU if there is one, else on the simulated driver.
 demo:
@@ -37,3 +37,8 @@ bench:
 	@scripts/setup bench
 	cargo build --release --locked
 	"$(VENV)/python" -m bench
+
+# For a machine with an AMD GPU: traces a known workload, and prints a report.
+self-check:
+	cargo build --release --locked
+	python3 scripts/self_check "$${CARGO_TARGET_DIR:-target}/release/nexus"

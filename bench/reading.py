@@ -94,7 +94,8 @@ def disassemble_rocsparse(bench: Bench) -> Iterator[Row]:
     ours = bench.measure([*show, "--all", "--no-source"])
     peer = bench.measure([*objdump, *objects.values()], runs=1)
     work = f"`show --all --no-source` of rocSPARSE for {TARGET}, {count:,} instructions"
-    yield Row.speedup(work, ours, "`llvm-objdump -d`", peer, 25)
+    yield Row.speedup(work, ours, "`llvm-objdump -d`", peer, 10)
+    yield Row.speedup("The same, against the long-term mark", ours, "the same", peer, 25)
     ours = bench.measure([*show, "--all"])
     peer = bench.measure([*objdump, "-l", *objects.values()], runs=1)
     yield Row.speedup("The same with lines", ours, "`llvm-objdump -d -l`", peer, 15)
@@ -181,7 +182,7 @@ def generate(bench: Bench, kernels: int) -> Path:
         )
     source = bench.scratch / f"generated-{kernels}.s"
     source.write_text("\n".join([*text, *notes, ".end_amdgpu_metadata\n"]))
-    target = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib"]
+    target = ["--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a"]
     output([llvm("clang", 19), *target, source, "-o", source.with_suffix(".co")])
     return source.with_suffix(".co")
 
@@ -198,9 +199,12 @@ def query_metadata(bench: Bench) -> Iterator[Row]:
         check(all(int(total) == 8 * QUERIES for total, _ in answers), "the sum of the VGPRs")
         return Cost(min(float(seconds) for _, seconds in answers), 0, 0)
 
-    ours = fastest(bench.release / "examples/metadata_queries")
+    queries = bench.release / "examples/metadata_queries"
+    ours, by_name = (fastest(queries, way) for way in ("by-kernel", "by-name"))
     peer = fastest(compile_c(bench, "comgr_queries"), comgr)
     yield Row.speedup(f"{QUERIES:,} metadata queries", ours, "comgr 2.8", peer, 300)
+    ratio = f"{peer.seconds / by_name.seconds:.1f}×"
+    yield Row("The same, looking the kernel up by name each time", str(by_name), "the same", ratio)
 
 
 def scale(bench: Bench) -> Iterator[Row]:

@@ -137,11 +137,8 @@ def libraries(rig: Rig) -> Iterator[Row]:
 
 def many_dispatches(rig: Rig) -> Iterator[Row]:
     loop: Command = [rig.apps["6.3"], "loop", str(MANY)]
-    before = rig.bench.measure(loop, runs=1, env=rig.untraced).megabytes
-    after = rig.bench.measure(loop, runs=1, env=rig.traced).megabytes
+    rig.bench.measure(loop, runs=1, env=rig.traced)
     check(rig.dispatches() == MANY, "ten million dispatches")
-    work, peer = "Memory in a HIP program of 10 million dispatches", f"untraced: {before:.0f} MB"
-    yield Row(work, f"{after:.0f} MB", peer, f"{after - before:+.1f} MB")
 
     def count_again() -> float:
         next(rig.capture.glob("run-*/processes.index")).unlink()
@@ -149,7 +146,12 @@ def many_dispatches(rig: Rig) -> Iterator[Row]:
 
     (seconds,) = in_turns(5, count_again)
     yield Row(
-        "Their summary and result", f"{seconds:.2g} s", "", f"{seconds:.2g} s", "2 s", seconds <= 2
+        "Summary and result of 10 million dispatches",
+        f"{seconds:.2g} s",
+        "",
+        f"{seconds:.2g} s",
+        "2 s",
+        seconds <= 2,
     )
     for form in ("csv", "perfetto"):
         cost = rig.bench.measure([rig.bench.nexus, "export", rig.capture, "--format", form], runs=1)

@@ -21,7 +21,8 @@ const NAME_WIDTH: usize = 120;
 
 /// Standard output, buffered. Flush it, so that a failed write is seen.
 pub fn stdout() -> BufWriter<impl Write> {
-    BufWriter::with_capacity(1 << 16, Stdout)
+    // Small, so that whole listings are written without being copied first.
+    BufWriter::with_capacity(1 << 13, Stdout)
 }
 
 /// Unlike `io::Stdout`, it does not search all that is written for the last newline.

@@ -178,8 +178,10 @@ impl Disassembler {
             }
         });
         let mut in_flight = unpoisoned(self.in_flight.lock());
-        for claim in &claims {
-            in_flight.remove(claim);
+        if in_flight.len() == claims.len() {
+            in_flight.clear();
+        } else {
+            claims.iter().for_each(|claim| _ = in_flight.remove(claim));
         }
         self.landed.notify_all();
         let is_awaited = |flying: &mut HashSet<_>| awaited.iter().any(|key| flying.contains(key));
@@ -189,7 +191,9 @@ impl Disassembler {
 
     /// Each encoding that needs decoding, once, with the code from where it first occurs.
     fn distinct_unknown<'a>(&self, walks: &'a [Walk], round: usize) -> Vec<(Window, &'a [u8])> {
-        let mut seen = HashSet::default();
+        // Most gaps are repeats; a quarter is room enough to seldom grow.
+        let gaps: usize = walks.iter().map(|walk| walk.gaps.len()).sum();
+        let mut seen = HashSet::with_capacity_and_hasher(gaps / 4, Default::default());
         let places = walks.iter().flat_map(|walk| walk.unknown(round));
         let keyed = places.map(|rest| {
             // After the first round, what is left may depend on all of its window.

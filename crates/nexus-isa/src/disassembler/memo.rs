@@ -45,7 +45,7 @@ impl Memo {
         {
             return Some(Found { entry, size: size as u8 });
         }
-        self.find_other(bytes, size)
+        if self.other.is_empty() { None } else { self.find_other(bytes, size) }
     }
 
     #[inline(never)]

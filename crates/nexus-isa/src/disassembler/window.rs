@@ -17,7 +17,13 @@ impl Window {
     pub fn new(bytes: &[u8]) -> Self {
         let length = bytes.len().min(WINDOW);
         let mut padded = [0; WINDOW];
-        padded[..length].copy_from_slice(&bytes[..length]);
+        // A copy of a constant length is inlined, and these are nearly all that occur.
+        match length {
+            4 => padded[..4].copy_from_slice(&bytes[..4]),
+            8 => padded[..8].copy_from_slice(&bytes[..8]),
+            WINDOW => padded.copy_from_slice(&bytes[..WINDOW]),
+            _ => padded[..length].copy_from_slice(&bytes[..length]),
+        }
         Self { padded, length: length as u8 }
     }
 

@@ -3,6 +3,7 @@
 use rmpv::ValueRef;
 use serde::Serialize;
 
+use super::damaged;
 use super::value::{self, members, text};
 use crate::Result;
 
@@ -87,11 +88,15 @@ impl KernelMetadata {
     /// Reads one kernel's map off the front of `note`.
     pub(super) fn read(note: &mut &[u8]) -> Result<Self> {
         let start = *note;
-        let map = value::read(note)?;
-        let mut kernel =
-            Self { packed: start[..start.len() - note.len()].into(), ..Self::default() };
+        let mut kernel = Self::default();
         let (mut name, mut symbol) = (None, None);
-        for (key, value) in members(&map) {
+        for _ in 0..rmp::decode::read_map_len(note).map_err(damaged)? {
+            let key = text(&value::read(note)?).unwrap_or_default();
+            if key == ".args" {
+                value::skip(note)?;
+                continue;
+            }
+            let value = &value::read(note)?;
             match key {
                 ".name" => name = text(value),
                 ".symbol" => symbol = text(value).and_then(|symbol| symbol.strip_suffix(".kd")),
@@ -116,6 +121,7 @@ impl KernelMetadata {
                 _ => {}
             }
         }
+        kernel.packed = start[..start.len() - note.len()].into();
         kernel.symbol = symbol.or(name).unwrap_or_default().to_owned();
         Ok(kernel)
     }

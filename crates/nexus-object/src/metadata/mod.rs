@@ -39,7 +39,13 @@ impl Metadata {
     /// The kernel with this mangled name, given without `.kd`.
     #[inline]
     pub fn kernel(&self, symbol: &str) -> Option<&KernelMetadata> {
-        self.by_symbol.get(symbol).map(|&index| &self.kernels[index])
+        self.position(symbol).map(|index| &self.kernels[index])
+    }
+
+    /// The place of that kernel among [`kernels`](Self::kernels).
+    #[inline]
+    pub fn position(&self, symbol: &str) -> Option<usize> {
+        self.by_symbol.get(symbol).copied()
     }
 
     /// All the kernels, in the order of the notes.

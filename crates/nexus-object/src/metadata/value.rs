@@ -1,5 +1,6 @@
 //! MessagePack values.
 
+use rmp::decode::MessageLen;
 use rmpv::ValueRef;
 use serde_json::Value;
 
@@ -10,6 +11,17 @@ use crate::{Result, limits};
 pub(super) fn read<'a>(data: &mut &'a [u8]) -> Result<ValueRef<'a>> {
     // The decoder counts a map and each of its members as a level.
     rmpv::decode::read_value_ref_with_max_depth(data, 2 * limits::METADATA_NESTING).map_err(damaged)
+}
+
+/// Steps over one value without building it.
+pub(super) fn skip(data: &mut &[u8]) -> Result<()> {
+    let length =
+        MessageLen::with_limits(limits::METADATA_NESTING, data.len()).incremental_len(data);
+    *data = length
+        .ok()
+        .and_then(|length| data.get(length..))
+        .ok_or_else(|| damaged("a value has no end"))?;
+    Ok(())
 }
 
 pub(super) fn text<'a>(value: &ValueRef<'a>) -> Option<&'a str> {

@@ -75,7 +75,9 @@ impl Kernel {
     /// What the compiler recorded about it.
     #[inline]
     pub fn metadata(&self) -> Result<&KernelMetadata> {
-        self.object.metadata()?.kernel(self.symbol()).ok_or_else(|| {
+        let metadata = self.object.metadata()?;
+        let place = self.entry().in_metadata.get_or_init(|| metadata.position(self.symbol()));
+        place.map(|place| &metadata.kernels()[place]).ok_or_else(|| {
             let message =
                 format_args!("{}: there is no metadata for {}", self.object, self.symbol());
             Error::new(ErrorKind::Damaged, message)

@@ -1,6 +1,6 @@
 //! The kernels of a code object, kept apart from its bytes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use nexus_object::container::Format;
 
@@ -20,6 +20,8 @@ pub(crate) struct Symbol {
     pub descriptor: u64,
     pub address: u64,
     pub size: u64,
+    /// Its place in the metadata, which saves hashing a long name at each query.
+    pub in_metadata: OnceLock<Option<usize>>,
 }
 
 impl Symbols {
@@ -43,6 +45,7 @@ impl Symbols {
                 descriptor: kernel.descriptor,
                 address: kernel.address,
                 size: kernel.size,
+                in_metadata: OnceLock::new(),
             });
         let target = nexus_object::CodeObject::target_in_header(&bytes).unwrap_or(declared);
         Ok(Self { format, target, kernels: kernels.collect() })
@@ -56,6 +59,7 @@ impl Symbols {
                 descriptor: 0,
                 address: 0,
                 size: 0,
+                in_metadata: OnceLock::new(),
             });
         Ok(Self {
             format: Format::Bitcode,
