@@ -26,6 +26,16 @@ pub fn check_size(what: &str, claimed: u64, limit: u64) -> Result<()> {
     )))
 }
 
+/// Refuses a container that claims `count` entries.
+pub(crate) fn check_entries(count: u64) -> Result<()> {
+    if count <= BUNDLE_ENTRIES {
+        return Ok(());
+    }
+    Err(Error::limit(format_args!(
+        "a bundle claims {count} entries, past the limit of {BUNDLE_ENTRIES}"
+    )))
+}
+
 /// Refuses a container that lies `depth` containers deep.
 pub fn check_nesting(depth: usize) -> Result<()> {
     if depth < NESTING {

@@ -143,6 +143,29 @@ fn offload_binaries_are_read() {
     assert!(extracted(&binary, &[]) == expected);
 }
 
+/// No installed LLVM writes version 2, so this follows its header, `OffloadBinary.h`.
+#[test]
+fn an_offload_binary_of_version_2_holds_several_images() {
+    let objects =
+        TARGETS.map(|target| fs::read(pair(Llvm::V19).targets([target]).code_object()).unwrap());
+    let text = b"triple\0amdgcn-amd-amdhsa";
+    let (strings, keys) = (32 + 3 * 40, 32 + 3 * 40 + 24);
+    let (first, second) = (keys + text.len(), keys + text.len() + objects[0].len());
+    let fields = [
+        &[0x2_ad10_ff10, second + objects[1].len(), 32, 3][..],
+        &[1, strings, 1, second, objects[1].len()],
+        &[1 << 32, strings, 1, 0, 0],
+        &[1, strings, 1, first, objects[0].len()],
+        &[keys, keys + 7, text.len() - 7],
+    ];
+    let tables: Vec<_> = fields.concat().into_iter().flat_map(usize::to_le_bytes).collect();
+    let scratch = Scratch::new();
+    let binary = scratch.write("images", [&tables, &text[..], &objects[0], &objects[1]].concat());
+    for (target, object) in TARGETS.into_iter().zip(objects) {
+        assert!(extracted(&binary, &["--target", target]) == [object]);
+    }
+}
+
 #[test]
 fn bitcode_is_listed_as_bitcode() {
     for driver in ["--no-offload-new-driver", "--offload-new-driver"] {

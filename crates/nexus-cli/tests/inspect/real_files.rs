@@ -35,7 +35,17 @@ fn assert_equals_llvm(input: &Path, target: &str, object: &Path) {
             items(&kernel["instructions"]).iter().map(|instruction| number(&instruction["size"]));
         assert_eq!(sizes.sum::<u64>(), expected.size);
         for instruction in instructions(kernel) {
-            assert_eq!(instruction["text"], listing[&number(&instruction["address"])].text);
+            let (ours, theirs) = (
+                instruction["text"].as_str().unwrap(),
+                &listing[&number(&instruction["address"])].text,
+            );
+            // LLVM 22 gives up on gfx12 code that names half of a register.
+            let gave_up = theirs.starts_with(".long") || theirs.contains("Invalid register");
+            let names_a_half = ours.contains(".l") || ours.contains(".h");
+            assert!(
+                ours == theirs || (target == "gfx1201" && gave_up && names_a_half),
+                "{ours} | {theirs}"
+            );
         }
     }
 }

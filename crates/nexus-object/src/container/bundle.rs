@@ -35,12 +35,7 @@ pub(super) fn read_table(mut bundle: impl Read, length: usize) -> Result<Table> 
         return Err(Error::malformed("the compressed data is not an offload bundle"));
     }
     let count = read_u64(&mut bundle)?;
-    if count > limits::BUNDLE_ENTRIES {
-        return Err(Error::limit(format_args!(
-            "a bundle claims {count} entries, past the limit of {}",
-            limits::BUNDLE_ENTRIES
-        )));
-    }
+    limits::check_entries(count)?;
     let mut table = Table::default();
     let mut table_end = BUNDLE_MAGIC.len() + 8;
     for _ in 0..count {

@@ -1,7 +1,8 @@
 //! MessagePack values.
 
-use rmp::decode::MessageLen;
 use rmpv::ValueRef;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::damaged;
@@ -15,13 +16,9 @@ pub(super) fn read<'a>(data: &mut &'a [u8]) -> Result<ValueRef<'a>> {
 
 /// Steps over one value without building it.
 pub(super) fn skip(data: &mut &[u8]) -> Result<()> {
-    let length =
-        MessageLen::with_limits(limits::METADATA_NESTING, data.len()).incremental_len(data);
-    *data = length
-        .ok()
-        .and_then(|length| data.get(length..))
-        .ok_or_else(|| damaged("a value has no end"))?;
-    Ok(())
+    let mut reader = rmp_serde::Deserializer::new(data);
+    reader.set_max_depth(limits::METADATA_NESTING);
+    IgnoredAny::deserialize(&mut reader).map(drop).map_err(damaged)
 }
 
 pub(super) fn text<'a>(value: &ValueRef<'a>) -> Option<&'a str> {
