@@ -90,6 +90,17 @@ fn a_program_that_never_loads_the_agent_gets_the_cause_and_an_empty_result() {
 }
 
 #[test]
+fn a_program_built_for_another_gpu_is_told_its_targets() {
+    for runtime in Runtime::available() {
+        let stage = Stage::new();
+        let mut command = stage.nexus("run --simulate gfx1030 --");
+        let stderr = command.arg(app(runtime)).args(["loop", "1"]).output().unwrap().stderr;
+        let stderr = String::from_utf8(stderr).unwrap();
+        assert!(stderr.contains("has no code for gfx1030, only for gfx90a"), "{stderr}");
+    }
+}
+
+#[test]
 fn an_agent_that_cannot_record_says_so_once_and_lets_the_program_run() {
     for runtime in Runtime::available() {
         let stage = Stage::new();

@@ -53,7 +53,12 @@ impl Kernel {
     /// Its occupancy with its most frequent workgroup size and LDS; outside a capture, as the
     /// compiler reckons it. An unknown target gets no guess.
     pub fn occupancy(&self) -> Option<Occupancy> {
-        self.occupancy_in(self.occupancy_shapes().first().map(|&(shape, _)| shape))
+        self.occupancy_in(self.usual_shape())
+    }
+
+    /// Its most frequent workgroup size and LDS in a capture, with their most frequent grid.
+    pub fn usual_shape(&self) -> Option<&Shape> {
+        self.occupancy_shapes().first().map(|&(shape, _)| shape)
     }
 
     /// A shape for each workgroup size and amount of LDS, with its dispatches over all grids, the

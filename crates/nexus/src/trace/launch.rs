@@ -15,9 +15,9 @@ use rustix::fs::{Access, access};
 use super::child::{Relay, find_command};
 use super::{Setup, runtime};
 use crate::capture::finish::{self, Finished};
-use crate::capture::prepare;
+use crate::capture::{Capture, prepare};
 use crate::context::Context;
-use crate::{Error, ErrorKind, Input, Options, Result};
+use crate::{Error, ErrorKind, Input, Options, Result, Target};
 
 /// How long processes get to follow a command that failed, and that is probably killing them.
 const DYING_TIME: Duration = Duration::from_secs(3);
@@ -36,7 +36,7 @@ pub struct Traced {
     pub input: Option<Input>,
     /// What went wrong after the command had run.
     pub faults: Vec<Error>,
-    /// Why nothing was traced, if no process reached a GPU.
+    /// Why nothing was traced, if no process reached a GPU that the program has code for.
     pub nothing_traced: Option<String>,
 }
 
@@ -66,6 +66,7 @@ impl Setup {
             find_command(name).map_err(|cause| not_started(name, cause)).inspect_err(|_| {
                 settings.results().for_each(folder::remove_result);
             })?;
+        let own_file = program.clone();
         let program = if self.gdb {
             find_command(words[0]).map_err(|cause| not_started(words[0], cause))?
         } else {
@@ -104,8 +105,9 @@ impl Setup {
         let capture = input.as_ref().and_then(Input::capture).filter(|capture| !capture.incomplete);
         let idle = capture
             .filter(|capture| capture.processes.iter().all(|process| process.gpus.is_empty()));
-        let nothing_traced =
-            idle.map(|capture| self.explain_idleness(!capture.processes.is_empty()));
+        let nothing_traced = idle
+            .map(|capture| self.explain_idleness(!capture.processes.is_empty()))
+            .or_else(|| wrong_target(capture?, &own_file));
         Ok(Traced { status, output: settings.output, input, faults, nothing_traced })
     }
 
@@ -131,6 +133,21 @@ impl Setup {
             }
         }
     }
+}
+
+/// Says so if nothing ran, and `program` has GPU code but none for the GPUs that it was given.
+fn wrong_target(capture: &Capture, program: &Path) -> Option<String> {
+    if capture.processes.iter().any(|process| process.dispatches > 0) {
+        return None;
+    }
+    let built = Input::open(program).ok()?.targets();
+    let gpus = capture.processes.iter().flat_map(|process| &process.gpus);
+    let gpus: Vec<Target> = gpus.filter_map(|gpu| gpu.parse().ok()).collect();
+    if gpus.iter().any(|gpu| built.iter().any(|code| gpu.runs(code))) {
+        return None;
+    }
+    let (gpu, built) = (gpus.first()?, built.iter().map(Target::to_string).collect::<Vec<_>>());
+    Some(format!("{} has no code for {gpu}, only for {}", program.display(), built.join(", ")))
 }
 
 /// Leaves the run, and finishes it if no other launcher is left to.

@@ -91,8 +91,8 @@ pub fn resources(kernel: &Kernel) -> Option<String> {
         (used.sgpr_spills, "SGPR spill"),
     ];
     let counts = counts.into_iter().filter(|&(n, _)| n > 0).map(|(n, noun)| count(n.into(), noun));
-    let launched = kernel.launches().and_then(|launches| launches.shapes.first());
-    let dynamic = launched.map_or(0, |shape| shape.lds_bytes.saturating_sub(used.lds_bytes));
+    let dynamic =
+        kernel.usual_shape().map_or(0, |shape| shape.lds_bytes.saturating_sub(used.lds_bytes));
     let sizes =
         [(used.scratch_bytes, "scratch"), (used.lds_bytes, "LDS"), (dynamic, "dynamic LDS")]
             .into_iter()

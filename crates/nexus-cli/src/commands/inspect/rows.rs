@@ -4,7 +4,6 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use nexus::capture::Launches;
 use nexus::{CodeObject, Format, Kernel};
 
 use crate::terminal::{self, escape, paint, style};
@@ -22,30 +21,25 @@ pub struct Rows {
     id_width: usize,
 }
 
-type LaunchCell = fn(&Launches) -> String;
+type LaunchCell = fn(&Kernel) -> Option<String>;
 
 const LAUNCH_COLUMNS: [(&str, LaunchCell); 6] = [
-    ("COUNT", |launches| launches.dispatches.to_string()),
-    ("TIME", |launches| launches.gpu_time_ns.map(terminal::duration).unwrap_or_default()),
-    ("GRID", |launches| {
-        let grid = launches.shapes.first().map(|shape| dimensions(shape.grid)).unwrap_or_default();
-        match launches.shapes.len() {
+    ("COUNT", |kernel| Some(kernel.launches()?.dispatches.to_string())),
+    ("TIME", |kernel| kernel.launches()?.gpu_time_ns.map(terminal::duration)),
+    ("GRID", |kernel| {
+        let grid = dimensions(kernel.usual_shape()?.grid);
+        Some(match kernel.launches()?.shapes.len() {
             0 | 1 => grid,
             shapes => format!("{grid} (+{})", shapes - 1),
-        }
+        })
     }),
-    ("GROUP", |launches| {
-        launches
-            .shapes
-            .first()
-            .map(|shape| dimensions(shape.workgroup.map(u64::from)))
-            .unwrap_or_default()
+    ("GROUP", |kernel| Some(dimensions(kernel.usual_shape()?.workgroup.map(u64::from)))),
+    ("LAUNCH LDS", |kernel| {
+        Some(kernel.usual_shape()?.lds_bytes)
+            .filter(|&bytes| bytes > 0)
+            .map(|bytes| bytes.to_string())
     }),
-    ("LAUNCH LDS", |launches| {
-        let bytes = launches.shapes.first().map(|shape| shape.lds_bytes).filter(|&bytes| bytes > 0);
-        bytes.map(|bytes| bytes.to_string()).unwrap_or_default()
-    }),
-    ("RANKS", |launches| runs(&launches.ranks)),
+    ("RANKS", |kernel| Some(runs(&kernel.launches()?.ranks))),
 ];
 
 impl Rows {
@@ -57,10 +51,8 @@ impl Rows {
     ) -> Self {
         let column = |(title, cell): (&'static str, LaunchCell)| {
             let title = if simulated && title == "TIME" { "SIMULATED TIME" } else { title };
-            let widths = kernels
-                .iter()
-                .map_while(Kernel::launches)
-                .map(|launches| cell(launches).chars().count());
+            let launched = kernels.iter().take_while(|kernel| kernel.launches().is_some());
+            let widths = launched.filter_map(cell).map(|text| text.chars().count());
             Some((title, cell, widths.max().filter(|&width| width > 0)?.max(title.len())))
         };
         let firsts =
@@ -103,11 +95,7 @@ impl Rows {
             let bitcode = run[0].object().format() == Ok(Format::Bitcode);
             for kernel in run {
                 for (_, cell, width) in &self.launch_columns {
-                    _ = write!(
-                        text,
-                        "{:>width$}  ",
-                        kernel.launches().map(cell).unwrap_or_default()
-                    );
+                    _ = write!(text, "{:>width$}  ", cell(kernel).unwrap_or_default());
                 }
                 text += &place;
                 let mut digits = itoa::Buffer::new();
