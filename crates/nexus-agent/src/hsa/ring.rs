@@ -26,6 +26,8 @@ const SIZE: u64 = 24;
 pub struct Ring {
     queue: Handle,
     packets: u64,
+    /// The read index when it was last loaded. It only grows.
+    read: u64,
 }
 
 impl Ring {
@@ -41,18 +43,27 @@ impl Ring {
         let wrapped = word(word(wrapper, OBJECT)?, WRAPPED)?;
         let queue = word(wrapped, OWN_QUEUE)?;
         let is_right = word(wrapped, PROGRAMS_QUEUE)? == wrapper && word(queue, OBJECT)? == wrapped;
-        is_right.then_some(Self { queue, packets: u64::from(word(queue, SIZE)? as u32) })
+        is_right.then_some(Self { queue, packets: u64::from(word(queue, SIZE)? as u32), read: 0 })
     }
 
-    /// Waits until the runtime will take `count` packets, for which it wants one slot more.
+    /// Whether waiting would not help the runtime to take `count` packets, for which it wants one
+    /// slot more. The read index is costly to load, so an old one serves for as long as it can.
     #[inline]
-    pub fn wait_for_room(self, api: &Api, count: u64) {
+    pub fn has_room(&mut self, api: &Api, count: u64) -> bool {
         let Some((read, written)) = api.next.load_read_index.zip(api.next.load_write_index) else {
-            return;
+            return true;
         };
         // SAFETY: the queue lives as long as its wrapper, whose packets are being handled.
-        let waiting = || unsafe { written(self.queue).wrapping_sub(read(self.queue)) };
-        while count < self.packets && waiting().saturating_add(count) >= self.packets {
+        let needed = unsafe { written(self.queue) }.saturating_add(count);
+        if needed.saturating_sub(self.read) >= self.packets {
+            // SAFETY: as above.
+            self.read = unsafe { read(self.queue) };
+        }
+        count >= self.packets || needed.saturating_sub(self.read) < self.packets
+    }
+
+    pub fn wait_for_room(mut self, api: &Api, count: u64) {
+        while !self.has_room(api, count) {
             std::thread::sleep(Duration::from_micros(10));
         }
     }

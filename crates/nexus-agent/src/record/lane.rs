@@ -80,10 +80,13 @@ impl Lane {
                 stopwatch.submit(self.tracer, &mut state.stream, packet, number, batch);
             }
         }
-        if let Some(ring) = state.ring {
+        let count = rewritten.as_ref().map_or(packets.len(), Vec::len) as u64;
+        if let Some(ring) = &mut state.ring
+            && !ring.has_room(&self.tracer.api, count)
+        {
+            let ring = *ring;
             drop(guard);
-            let count = rewritten.as_ref().map_or(packets.len(), Vec::len);
-            ring.wait_for_room(&self.tracer.api, count as u64);
+            ring.wait_for_room(&self.tracer.api, count);
         }
         rewritten
     }
