@@ -79,7 +79,7 @@ def launch_loop(rig: Rig) -> Iterator[Row]:
 
     for release, app in rig.apps.items():
         tools = (rig.untraced, counting, timing, rig.traced)
-        untraced, counted, timed, traced = in_turns(11, *(rate(app, env) for env in tools))
+        untraced, counted, timed, traced = in_turns(41, *(rate(app, env) for env in tools))
         check(rig.dispatches() == launches + 1000, "the launch loop's count")
         peer = f"counting tool: {counted:,.0f}/s; untraced: {untraced:,.0f}/s"
         work, ratio = f"Launch loop, ROCm {release}", traced / counted
