@@ -5,12 +5,13 @@
 
 use std::sync::Mutex;
 
+use super::clock::Clock;
 use super::timing::Stopwatch;
 use super::{Tracer, locked};
 use crate::hash::WordMap;
 use crate::hsa::{Handle, Packet, PacketKind, Ring};
 use crate::journal::{DispatchStream, Launch, Shape};
-use crate::{Level, log};
+use crate::{Level, log, sys};
 
 /// Records one queue at a time. The alignment keeps two lanes out of one cache line.
 #[repr(align(128))]
@@ -22,6 +23,7 @@ pub struct Lane {
 
 struct State {
     queue: u32,
+    clock: Clock,
     stream: DispatchStream,
     /// Kernel ids by address, valid while no executable has been unloaded since `unloads`.
     kernels: WordMap<u32>,
@@ -37,6 +39,7 @@ impl Lane {
     pub fn new(tracer: &'static Tracer) -> Self {
         let state = State {
             queue: 0,
+            clock: Clock::default(),
             stream: DispatchStream::new(tracer.session.lane_ids.next()),
             kernels: WordMap::default(),
             unloads: 0,
@@ -65,7 +68,7 @@ impl Lane {
         }
         let mut guard = locked(&self.state);
         let state = &mut *guard;
-        let now = session.now();
+        let now = state.clock.now(sys::ticks, || session.now());
         let mut rewritten = state.stopwatch.is_some().then(|| std::mem::take(&mut state.buffer));
         for (packet, index) in packets.iter().zip(first_index..) {
             if self.logs_packets {

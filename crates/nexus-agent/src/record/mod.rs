@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the queue list, a lane, the loaded code, the event stream.
 
 mod analyser;
+mod clock;
 mod code;
 mod lane;
 mod queues;

@@ -39,6 +39,13 @@ unsafe extern "C" {
     fn __cxa_atexit(handler: Handler, argument: *mut c_void, library: *mut c_void) -> c_int;
 }
 
+/// The processor's time stamp counter.
+#[inline]
+pub fn ticks() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction, and it touches no memory.
+    unsafe { std::arch::x86_64::_rdtsc() }
+}
+
 pub fn host_name() -> String {
     let mut name = [0; 256];
     // SAFETY: the buffer is longer than the length given, so it also stays terminated.
