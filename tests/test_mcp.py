@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -224,9 +225,11 @@ async def test_bad_calls_name_their_cause(client, worse_bundle, tmp_path):
 
 
 @contextlib.contextmanager
-def http_server(*flags, **variables):
+def http_server(*flags, ending=signal.SIGTERM, **variables):
     """Starts a server on a free loopback port. Gives its URL and the token that it printed."""
     command = [NEXUS, "mcp", "--transport", "http", "--port", "0", "--simulate", "gfx90a", *flags]
+    # Under `nohup` the server would inherit an ignored signal, and rightly stay.
+    command = ["env", "--default-signal", *command]
     inherited = {name: value for name, value in os.environ.items() if name != "NEXUS_MCP_TOKEN"}
     with subprocess.Popen(
         command, env=inherited | variables, stderr=subprocess.PIPE, text=True
@@ -235,14 +238,17 @@ def http_server(*flags, **variables):
             url = re.search(r"http://127\.0\.0\.1:\d+/\S*", server.stderr.readline())[0]
             yield url, re.search(r"Bearer (\S+)`", server.stderr.readline())[1]
         finally:
-            server.terminate()
+            server.send_signal(ending)
     assert server.returncode == 0
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
-async def test_http_serves_the_holder_of_the_token(program, mode):
+@pytest.mark.parametrize(
+    ("mode", "ending"),
+    [("auto", signal.SIGTERM), ("auto", signal.SIGHUP), ("legacy", signal.SIGINT)],
+)
+async def test_http_serves_the_holder_of_the_token_until_a_signal(program, mode, ending):
     token = "a-token-of-this-test"
-    with http_server("--path", "tools", NEXUS_MCP_TOKEN=token) as (url, printed):
+    with http_server("--path", "tools", ending=ending, NEXUS_MCP_TOKEN=token) as (url, printed):
         assert url.endswith("/tools") and printed == "$NEXUS_MCP_TOKEN"
         headers = {"Authorization": f"Bearer {token}"}
         async with (

@@ -55,6 +55,7 @@ def test_too_much_is_refused_before_anything_is_disassembled(tmp_path):
     assert "2 kernels with 48.0 MiB of code" in refused.stderr
     assert page.read_text() == "an earlier report"
     assert "with 1 kernel" in run(NEXUS, "report", code, "-o", page, "--filter", "small").stderr
+    assert "with 1 kernel" in run(NEXUS, "report", code, "small", "-o", page).stderr
 
 
 def test_bad_arguments_write_nothing(project, tmp_path):

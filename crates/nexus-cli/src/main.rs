@@ -5,6 +5,7 @@ mod commands;
 mod json;
 mod mcp;
 mod outcome;
+mod printer;
 mod report;
 mod terminal;
 

@@ -34,6 +34,7 @@ pub struct AccessCount {
 impl Mix {
     /// Counts one instruction, whose class is from [`Code::classes`](crate::Code::classes).
     #[inline]
+    #[doc(hidden)]
     pub fn add(&mut self, class: Class, operation: &Operation) {
         self.counts[class as usize] += 1;
         self.f64 += u32::from(operation.is_f64());
@@ -62,7 +63,7 @@ impl Mix {
 
     /// The classes that occur, with their counts.
     pub fn classes(&self) -> impl Iterator<Item = (Class, u32)> {
-        Class::ALL.into_iter().zip(self.counts).filter(|&(_, count)| count > 0)
+        Class::ALL.iter().copied().zip(self.counts).filter(|&(_, count)| count > 0)
     }
 
     /// The vector and matrix instructions that compute with 64-bit floats.

@@ -48,6 +48,7 @@ pub struct Usage {
 /// A resource that can limit occupancy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Limit {
     /// Vector registers, AGPRs included.
     Vgprs,
@@ -57,6 +58,22 @@ pub enum Limit {
     Lds,
     /// Whole workgroups of this size leave wave slots empty, or use up the barriers.
     WorkgroupSize,
+}
+
+impl Limit {
+    /// How much of it a kernel uses, such as `64 KiB of LDS`.
+    #[doc(hidden)]
+    pub fn in_words(self, usage: &Usage) -> String {
+        match self {
+            Self::Vgprs => format!("{} VGPRs", usage.vgprs),
+            Self::Sgprs => format!("{} SGPRs", usage.sgprs),
+            Self::Lds if usage.lds_bytes.is_multiple_of(1024) => {
+                format!("{} KiB of LDS", usage.lds_bytes / 1024)
+            }
+            Self::Lds => format!("{} bytes of LDS", usage.lds_bytes),
+            Self::WorkgroupSize => "the workgroup size".to_owned(),
+        }
+    }
 }
 
 /// The smallest cut that raises occupancy. Every part of it is needed.

@@ -5,6 +5,7 @@ use serde::Serialize;
 /// Where a processor keeps the accumulation registers of its matrix instructions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum AgprFile {
     /// It has none.
     Absent,

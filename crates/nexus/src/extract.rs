@@ -23,15 +23,16 @@ pub struct Extracted {
 }
 
 impl Input {
-    /// Writes the selected code objects, or those of the selected kernels, into `folder`, as `CONTAINER.ID.TARGET.co` (or `.bc`,
-    /// `.spv`). Those that cannot be read go to [`problems`](Self::problems).
+    /// Writes the selected code objects, or those of the selected kernels, into `folder`, as
+    /// `CONTAINER.ID.TARGET.co` (or `.bc`, `.spv`). Those that cannot be read go to
+    /// [`problems`](Self::problems).
     pub fn extract(&self, selection: &Selection, folder: &Path) -> Result<Vec<Extracted>> {
         let objects = self.objects_with_kernels(selection);
         if !objects.is_empty() {
             fs::create_dir_all(folder).map_err(|error| Error::io(folder, error))?;
         }
         let task = self.context.task("extracting", objects.len());
-        let groups: Vec<_> = objects.chunk_by(|a, b| a.shares_stream_with(b)).collect();
+        let groups = CodeObject::runs(&objects, |object| object);
         let extract_group = |group: &&[Arc<CodeObject>]| {
             let mut written: Vec<Extracted> = Vec::new();
             for object in group.iter().inspect(|_| task.advance(1)) {

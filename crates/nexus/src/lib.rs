@@ -19,6 +19,14 @@
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # What stays stable
+//!
+//! A program that uses only what is documented here keeps compiling with later releases. Types
+//! marked `non_exhaustive` may gain fields and variants, and the wording of messages may change.
+//! The versions of `regex`, `serde` and `serde_json` in signatures stay at 1. What is hidden from
+//! these pages serves the `nexus` executable: to trace, pack or measure size, run that, and read
+//! its `--json`.
 
 pub mod analysis;
 pub mod capture;
@@ -34,29 +42,30 @@ mod object;
 mod options;
 mod ordered;
 mod output;
+#[doc(hidden)]
 pub mod pack;
+#[doc(hidden)]
 pub mod records;
+#[doc(hidden)]
 pub mod size;
 mod source;
+#[doc(hidden)]
 pub mod trace;
 
-pub use context::Work;
 pub use error::{Error, ErrorKind, Result};
 pub use extract::Extracted;
 pub use input::{Input, Selection, SortKey};
 pub use kernel::{Argument, Definition, Kernel, Resources};
 pub use listing::{
-    Body, Coverage, Detail, Frame, Instruction, InstructionFilter, Labels, LineGroup, Listing,
-    Match,
+    Body, Coverage, Detail, Frame, Instruction, InstructionFilter, LineGroup, Listing, Match,
 };
-pub use names::{demangle, shorten};
+pub use names::demangle;
 pub use nexus_isa::{Limit, Occupancy};
 pub use nexus_object::container::Format;
 pub use nexus_object::dwarf::Field;
 pub use nexus_object::{Descriptor, KernelMetadata, Metadata, Target};
 pub use object::CodeObject;
 pub use options::{Options, Progress};
-// For the `nexus` executable. No promise.
-#[doc(hidden)]
-pub use output::write_atomically;
 pub use source::{SourceFile, SourceStatus};
+#[doc(hidden)]
+pub use {context::Work, listing::Labels, names::shorten, output::write_atomically};

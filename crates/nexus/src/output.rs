@@ -23,19 +23,10 @@ pub fn write_atomically(
     } else {
         // Through a symbolic link, it is the file behind it that is replaced.
         let real = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let folder = real.parent().filter(|parent| !parent.as_os_str().is_empty());
-        // A plain `open` keeps the temporary name out of the error message.
-        let create = |name: &Path| File::options().write(true).create_new(true).open(name);
-        let temporary = tempfile::Builder::new()
-            .prefix(".nexus-")
-            .make_in(folder.unwrap_or(Path::new(".")), create);
-        temporary.and_then(|file| {
-            fill(file.as_file())?;
-            if let Ok(old) = fs::metadata(&real) {
-                file.as_file()
-                    .set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))?;
-            }
-            file.persist(&real).map(drop).map_err(|failure| failure.error)
+        nexus_agent::folder::write_atomically(&real, |file| {
+            fill(file)?;
+            let Ok(old) = fs::metadata(&real) else { return Ok(()) };
+            file.set_permissions(Permissions::from_mode(old.permissions().mode() & 0o777))
         })
     };
     outcome.map_err(|error| Error::io(path, error))

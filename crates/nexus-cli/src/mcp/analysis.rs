@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use nexus::Detail;
-use nexus::analysis::ExplanationRecord;
 use nexus::diff::{self, AssemblyOptions, Gate, Status};
+use nexus::records::ExplanationRecord;
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -130,8 +130,7 @@ impl Diff {
             count <= 1,
             "{count} kernels changed; for `assembly`, select one with `kernel` and `target`"
         );
-        let options =
-            AssemblyOptions { ignore_registers: self.ignore_registers, ..Default::default() };
+        let options = AssemblyOptions::default().ignoring_registers(self.ignore_registers);
         let assembly = diff.kernels.iter().find_map(|kernel| kernel.assembly(options));
         let assembly = assembly.context("no kernel that both inputs have has changed")??;
         let lines = assembly.hunks.iter().enumerate().flat_map(|(number, hunk)| {

@@ -73,8 +73,12 @@ impl Command {
 impl Mcp {
     /// Serves until the client leaves or a signal comes.
     async fn serve(self, server: Server) -> anyhow::Result<()> {
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
+        let ending = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        let mut signals = tokio::task::JoinSet::new();
+        for kind in ending.into_iter().filter(|kind| nexus::trace::is_heeded(kind.as_raw_value())) {
+            let mut arrivals = signal(kind)?;
+            signals.spawn(async move { arrivals.recv().await });
+        }
         let serving = async {
             match self.transport {
                 Transport::Stdio => serve_stdio(server).await,
@@ -83,8 +87,7 @@ impl Mcp {
         };
         tokio::select! {
             served = serving => served,
-            _ = interrupt.recv() => Ok(()),
-            _ = terminate.recv() => Ok(()),
+            Some(_) = signals.join_next() => Ok(()),
         }
     }
 }

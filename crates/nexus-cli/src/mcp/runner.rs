@@ -139,10 +139,8 @@ impl Group {
     async fn wait(&mut self, limit: Duration) -> std::io::Result<Option<String>> {
         let leader = self.leader();
         if let Ok(status) = timeout(limit, self.0.wait()).await {
-            let status = status?;
-            let code = status.code().or(status.signal().map(|signal| 128 + signal));
-            let code = code.filter(|&code| code != 0);
-            return Ok(code.map(|code| format!("Command failed with exit code {code}")));
+            let code = nexus::trace::exit_code(status?);
+            return Ok((code != 0).then(|| format!("Command failed with exit code {code}")));
         }
         // The launcher outlives SIGTERM, and finishes the capture if the command does not.
         leader.map(|leader| kill_process_group(leader, Signal::TERM));

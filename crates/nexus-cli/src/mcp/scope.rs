@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use nexus::{Input, Kernel, Options, Selection};
+use nexus::{Input, Kernel, Selection};
 use regex::Regex;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::page::with;
+use crate::args::SourceArgs;
 
 const MOST_CANDIDATES: usize = 20;
 const CANDIDATE_WIDTH: usize = 200;
@@ -30,9 +31,10 @@ pub struct Scope {
 
 impl Scope {
     pub fn open(&self, path: &Path) -> anyhow::Result<Input> {
-        let mut options = Options::from_env();
         let folders = self.search_prefix.iter().flat_map(|folders| folders.split(':'));
-        options.search.splice(..0, folders.filter(|folder| !folder.is_empty()).map(Into::into));
+        let search_prefix = folders.map(Into::into).collect();
+        let mut options = SourceArgs { search_prefix, ..Default::default() }.options();
+        options.progress = None;
         Ok(Input::open_with(path, &options)?)
     }
 

@@ -113,7 +113,9 @@ fn compare(kernel: &KernelDiff, ignore_registers: bool) -> Compared<'_> {
     let edits = match &listings[..] {
         [Ok(new), Ok(old)] => {
             // With all of its context, a hunk is a whole function.
-            let options = AssemblyOptions { ignore_registers, context: usize::MAX };
+            let options = AssemblyOptions::default()
+                .ignoring_registers(ignore_registers)
+                .with_context(usize::MAX);
             let assembly = AssemblyDiff::new(old, new, options);
             let alignments: Vec<_> = assembly.hunks.iter().map(alignment).collect();
             Some((assembly.removed, assembly.added, Block::new(&alignments)))

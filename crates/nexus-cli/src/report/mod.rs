@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use comparison::write_diff;
-use nexus::{Detail, Listing};
+use nexus::{Detail, Listing, Selection};
 
 use crate::args::{Scope, SourceArgs};
 use crate::outcome::Outcome;
@@ -39,16 +39,19 @@ The page works offline, and holds the whole text of every source file that made 
 
 Examples:
   nexus report app.nexus -o app.html                  The kernels that ran
+  nexus report app.nexus gemm -o gemm.html            One of them
   nexus report librocsparse.so -t gfx90a --filter csrmv -o csrmv.html
   nexus diff old.nexus new.nexus --html changes.html  The same page for two builds")]
 pub struct Report {
     /// A capture, any file that holds GPU code, or a folder of such files
     input: PathBuf,
+    /// Only kernels with this symbol or full name, or a part of either
+    kernel: Option<String>,
     /// The page to write
     #[arg(short, long, value_name = "OUT.html")]
     output: PathBuf,
     /// Leave out the text of source files; their paths and line numbers stay
-    #[arg(long)]
+    #[arg(long, alias = "no-sources")]
     no_source: bool,
     #[command(flatten)]
     scope: Scope,
@@ -60,10 +63,11 @@ impl Report {
     fn run(self) -> anyhow::Result<ExitCode> {
         refuse_to_replace(&self.input, &self.output)?;
         let input = self.scope.open(&self.input, &self.sources)?;
-        let kernels = input.kernels(&self.scope.selection());
+        let kernels =
+            input.kernels(&self.kernel.iter().fold(self.scope.selection(), Selection::named));
         let mut outcome = Outcome::default();
         if kernels.is_empty() {
-            self.scope.explain_no_match(&input, None);
+            self.scope.explain_no_match(&input, self.kernel.as_deref());
             return Ok(outcome.finish(&input, false));
         }
         limits::check(kernels.len(), &kernels)?;

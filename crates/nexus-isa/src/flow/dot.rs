@@ -9,6 +9,7 @@ impl ControlFlow {
     /// A Graphviz `digraph` with a node for each reachable block and a frame around each loop.
     ///
     /// `remark` may give a line of text, such as a source line, to put before an instruction.
+    #[doc(hidden)]
     pub fn to_dot(
         &self,
         code: &Code,

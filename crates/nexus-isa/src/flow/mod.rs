@@ -57,6 +57,7 @@ pub struct Edge {
 /// How control passes along an [`Edge`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum EdgeKind {
     /// To the next instruction.
     Fallthrough,
@@ -89,6 +90,7 @@ pub(crate) type Neighbours = Vec<SmallVec<[usize; 2]>>;
 
 impl ControlFlow {
     /// Finds the blocks and loops of a function, in nearly linear time.
+    #[doc(hidden)]
     pub fn new(code: &Code) -> Self {
         let mut flow = blocks::split(code);
         loops::find(&mut flow);

@@ -17,6 +17,7 @@ use values::Values;
 
 /// Numbers of live registers. SGPRs are the numbered ones, without `vcc` and its kin.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Live {
     /// Vector registers.
     pub vgprs: u16,
@@ -49,6 +50,7 @@ pub struct Inputs {
 /// A reason why the counts may be off.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Approximation {
     /// Arguments are inferred, and the registers that a called function uses are not counted.
     Calls,
@@ -58,6 +60,18 @@ pub enum Approximation {
     HighVgprs,
     /// Some words are not instructions that nexus knows.
     UnknownInstructions,
+}
+
+impl Approximation {
+    /// What it means for the counts, in a few words.
+    pub fn caveat(self) -> &'static str {
+        match self {
+            Self::Calls => "without the registers of called functions",
+            Self::IndexedRegisters => "approximate: some registers are indexed at run time",
+            Self::HighVgprs => "too low: VGPRs above 255 are not told from those below",
+            Self::UnknownInstructions => "approximate: some words are not instructions",
+        }
+    }
 }
 
 /// The live registers of one function.

@@ -7,6 +7,7 @@ use crate::syntax::{register_range, starts_with_any};
 /// The part of the GPU that an instruction keeps busy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Class {
     /// Scalar arithmetic.
     Scalar,
@@ -49,9 +50,9 @@ const CACHE_CONTROL: &[&str] = &["inv", "wb", "gl0_", "gl1_"];
 
 impl Class {
     /// Every class, in the order in which mixes list them.
-    pub const ALL: [Class; 12] = {
+    pub const ALL: &[Class] = {
         use Class::*;
-        [
+        &[
             Scalar,
             Vector,
             Matrix,
@@ -117,6 +118,7 @@ impl Class {
 /// The direction of a memory access.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum AccessKind {
     /// It reads memory.
     Load,
@@ -124,6 +126,17 @@ pub enum AccessKind {
     Store,
     /// It does both at once.
     Atomic,
+}
+
+impl AccessKind {
+    /// Its name in JSON, such as `load`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Load => "load",
+            Self::Store => "store",
+            Self::Atomic => "atomic",
+        }
+    }
 }
 
 /// A memory access.

@@ -30,7 +30,8 @@ fn all_three_files() {
          s_endpgm                                              ; 0 0 0",
         |live| format!("{} {} {}", live.vgprs, live.agprs, live.sgprs),
     );
-    assert_eq!(liveness.peak(), Live { vgprs: 3, agprs: 4, sgprs: 4 });
+    let Live { vgprs, agprs, sgprs, .. } = liveness.peak();
+    assert_eq!([vgprs, agprs, sgprs], [3, 4, 4]);
     assert_eq!(liveness.approximations, []);
 }
 

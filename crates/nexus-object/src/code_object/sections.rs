@@ -56,6 +56,12 @@ impl<'a> CodeObject<'a> {
         })
     }
 
+    /// The size of the ELF header and of its two tables.
+    pub fn header_bytes(&self) -> u64 {
+        let tables = size_of_val(self.segments) + size_of_val(self.sections.iter().as_slice());
+        (size_of_val(self.header) + tables) as u64
+    }
+
     /// A debug section's contents, inflated and relocated if need be.
     pub(crate) fn debug_section(&self, name: &str) -> Result<Cow<'a, [u8]>> {
         let Some((index, section)) = self.sections.section_by_name(LE, name.as_bytes()) else {

@@ -25,6 +25,7 @@ pub struct Metadata {
 
 impl Metadata {
     /// Reads every metadata note. Linking with `-fgpu-rdc` can leave several.
+    #[doc(hidden)]
     pub fn parse(object: &CodeObject) -> Result<Self> {
         let mut metadata = Self::default();
         for note in object.notes(b"AMDGPU", NT_AMDGPU_METADATA)? {
@@ -44,6 +45,7 @@ impl Metadata {
 
     /// The place of that kernel among [`kernels`](Self::kernels).
     #[inline]
+    #[doc(hidden)]
     pub fn position(&self, symbol: &str) -> Option<usize> {
         self.by_symbol.get(symbol).copied()
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::WorkgroupSize;
 use super::sites::counted;
-use crate::{Kernel, Limit, Occupancy};
+use crate::{Kernel, Occupancy};
 
 /// The occupancy for one workgroup size and amount of LDS.
 #[derive(Clone, Debug, Serialize)]
@@ -52,15 +52,7 @@ pub(super) fn occupancies(kernel: &Kernel) -> Vec<LaunchOccupancy> {
 }
 
 fn limits(occupancy: &Occupancy, usage: &Usage) -> Option<String> {
-    listed(occupancy.limited_by.iter().map(|limit| match limit {
-        Limit::Vgprs => format!("{} VGPRs", usage.vgprs),
-        Limit::Sgprs => format!("{} SGPRs", usage.sgprs),
-        Limit::Lds if usage.lds_bytes.is_multiple_of(1024) => {
-            format!("{} KiB of LDS", usage.lds_bytes / 1024)
-        }
-        Limit::Lds => format!("{} bytes of LDS", usage.lds_bytes),
-        Limit::WorkgroupSize => "the workgroup size".to_owned(),
-    }))
+    listed(occupancy.limited_by.iter().map(|limit| limit.in_words(usage)))
 }
 
 fn advice(occupancy: &Occupancy) -> Option<String> {

@@ -32,8 +32,7 @@ pub use nexus_isa::{
 use serde::Serialize;
 pub use sites::Site;
 
-use crate::records::KernelRecord;
-use crate::{Body, Descriptor, Kernel, Listing, Result};
+use crate::{Body, Descriptor, Listing, Result};
 pub(crate) use loops::Structure;
 
 /// All that `nexus explain` knows about a kernel.
@@ -56,22 +55,6 @@ pub struct Explanation {
     pub functions: Vec<FunctionAnalysis>,
     /// What the reader should know about these results.
     pub notes: Vec<String>,
-}
-
-/// The JSON form of a kernel with its [`Explanation`].
-#[derive(Serialize)]
-pub struct ExplanationRecord<'a> {
-    #[serde(flatten)]
-    kernel: KernelRecord<'a>,
-    #[serde(flatten)]
-    explanation: &'a Explanation,
-}
-
-impl<'a> ExplanationRecord<'a> {
-    /// Joins the two.
-    pub fn new(kernel: &'a Kernel, explanation: &'a Explanation) -> Self {
-        Self { kernel: KernelRecord::long(kernel), explanation }
-    }
 }
 
 impl Listing {

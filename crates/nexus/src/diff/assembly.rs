@@ -12,11 +12,26 @@ use crate::{Body, Labels, Listing};
 
 /// How to compare assembly. Addresses are always ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct AssemblyOptions {
     /// Whether instructions that differ only in their register numbers count as equal.
     pub ignore_registers: bool,
     /// How many equal instructions to keep on each side of a change.
     pub context: usize,
+}
+
+impl AssemblyOptions {
+    /// With [`ignore_registers`](#structfield.ignore_registers) set.
+    #[must_use]
+    pub fn ignoring_registers(self, ignore_registers: bool) -> Self {
+        Self { ignore_registers, ..self }
+    }
+
+    /// With [`context`](#structfield.context) set.
+    #[must_use]
+    pub fn with_context(self, context: usize) -> Self {
+        Self { context, ..self }
+    }
 }
 
 impl Default for AssemblyOptions {
@@ -99,7 +114,7 @@ impl<'a> Destination<'a> {
 /// A stripped function is named after its address, which says nothing about what it is.
 fn identity(function: &Body) -> &str {
     Some(stable_symbol(function.symbol()))
-        .filter(|name| !name.starts_with("function_at_"))
+        .filter(|name| !name.starts_with(Body::STRIPPED))
         .unwrap_or("function")
 }
 

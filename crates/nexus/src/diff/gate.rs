@@ -35,9 +35,9 @@ pub enum Metric {
 
 impl Metric {
     /// All of them, the gravest first.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: &[Self] = {
         use Metric::*;
-        [Occupancy, VgprSpills, SgprSpills, Scratch, Vgprs, Agprs, Sgprs, Lds, Size]
+        &[Occupancy, VgprSpills, SgprSpills, Scratch, Vgprs, Agprs, Sgprs, Lds, Size]
     };
 
     /// Its name in a [`Gate`] and in JSON.
@@ -254,7 +254,7 @@ impl FromStr for Gate {
             })?;
             let name = name.trim().replace('-', "_");
             let name = name.strip_suffix("_bytes").unwrap_or(&name);
-            let metrics = match Metric::ALL.into_iter().find(|metric| metric.name() == name) {
+            let metrics = match Metric::ALL.iter().copied().find(|metric| metric.name() == name) {
                 Some(metric) => vec![metric],
                 None if name == "spills" => vec![Metric::VgprSpills, Metric::SgprSpills],
                 None if name == "added_spills" && !rule.contains('=') => {
@@ -262,7 +262,8 @@ impl FromStr for Gate {
                     continue;
                 }
                 None => {
-                    let known = Metric::ALL.map(Metric::name).join(", ");
+                    let known: Vec<_> = Metric::ALL.iter().map(|metric| metric.name()).collect();
+                    let known = known.join(", ");
                     return Err(refuse(format!(
                         "`{rule}` is no rule; the rules are spills, {known} and added_spills"
                     )));

@@ -1,13 +1,11 @@
 //! One kernel of one input, as a diff sees it.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::analysis::{LoopSummary, Mix};
-use crate::{Format, Input, Kernel, Resources, Result, Target};
+use crate::{CodeObject, Format, Input, Kernel, Resources, Result, Target};
 
 /// A kernel on one side of a diff.
 #[derive(Clone, Debug)]
@@ -44,11 +42,7 @@ impl Side {
     /// What cannot be read goes to the input's problems.
     pub(super) fn read(input: &Input, kernels: &[Kernel], launched: bool) -> Vec<Self> {
         let task = input.context.task("comparing", kernels.len());
-        // A compressed bundle is read from front to back, so its entries stay on one thread.
-        let together = |a: &Kernel, b: &Kernel| {
-            Arc::ptr_eq(a.object(), b.object()) || a.object().shares_stream_with(b.object())
-        };
-        let groups: Vec<_> = kernels.chunk_by(together).collect();
+        let groups = CodeObject::runs(kernels, |kernel| kernel.object());
         let read = |kernel: &Kernel| {
             task.advance(1);
             let fingerprint = fingerprint(kernel).map_err(|error| input.context.report(error));
@@ -107,10 +101,7 @@ fn fingerprint(kernel: &Kernel) -> Result<Fingerprint> {
     let elf = object.parse(&bytes)?;
     let descriptor = elf.descriptor(kernel.entry().descriptor, kernel.target());
     let descriptor = descriptor.map_err(|error| object.fault(&error))?;
-    let code = match kernel.size() {
-        0 => &[],
-        size => elf.bytes_at(kernel.address(), size).map_err(|error| object.fault(&error))?,
-    };
+    let code = kernel.code_in(&elf)?;
     let modes =
         [descriptor.compute_pgm_rsrc1, descriptor.compute_pgm_rsrc2, descriptor.compute_pgm_rsrc3];
     Ok(Fingerprint {

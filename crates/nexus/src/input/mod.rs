@@ -97,8 +97,7 @@ impl Input {
     pub fn kernels(&self, selection: &Selection) -> Vec<Kernel> {
         let objects = self.objects(selection);
         let task = self.context.task("reading symbols", objects.len());
-        // A compressed bundle is read from front to back, so its entries stay on one thread.
-        let groups: Vec<_> = objects.chunk_by(|a, b| a.shares_stream_with(b)).collect();
+        let groups = CodeObject::runs(&objects, |object| object);
         let by_object: Vec<Vec<Kernel>> = groups
             .par_iter()
             .with_max_len(1)
@@ -118,6 +117,7 @@ impl Input {
     }
 
     /// How much work has been done so far.
+    #[doc(hidden)]
     pub fn work(&self) -> Work {
         self.context.work()
     }

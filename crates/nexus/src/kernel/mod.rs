@@ -108,6 +108,10 @@ impl Kernel {
         &self.symbols().kernels[self.index]
     }
 
+    pub(crate) fn code_in<'a>(&self, elf: &nexus_object::CodeObject<'a>) -> Result<&'a [u8]> {
+        self.object().code_in(elf, self.address(), self.size())
+    }
+
     pub(crate) fn code_range(&self) -> std::ops::Range<u64> {
         self.address()..self.address().saturating_add(self.size())
     }

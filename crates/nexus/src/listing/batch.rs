@@ -1,7 +1,6 @@
 //! Making listings, several to one trip to the disassembler.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use nexus_isa::{Code, Disassembler};
@@ -85,7 +84,7 @@ impl Listing {
             let kernels = &kernels[listings.len()..][..run.len()];
             let places = kernels
                 .iter()
-                .map(|kernel| lister.code(kernel.code_range()))
+                .map(|kernel| Ok((kernel.code_in(&lister.elf)?, kernel.address())))
                 .collect::<Result<Vec<_>>>()?;
             for (kernel, code) in kernels.iter().zip(run[0].disassemble_all(&places)?) {
                 let own = lister.body(kernel.entry().name.clone(), kernel.size(), code);
@@ -115,14 +114,6 @@ impl<'a> Lister<'a> {
         Ok(self.object.context.disassemblers.get(kernel.target().processor(), wave_size)?)
     }
 
-    fn code(&self, range: Range<u64>) -> Result<(&'a [u8], u64)> {
-        if range.is_empty() {
-            return Ok((&[], range.start));
-        }
-        let bytes = self.elf.bytes_at(range.start, range.end - range.start);
-        Ok((bytes.map_err(|error| self.object.fault(&error))?, range.start))
-    }
-
     fn body(&self, name: Arc<Name>, size: u64, code: Code) -> Body {
         let context = &self.object.context;
         let lines = self.debug.as_ref().and_then(|debug| {
@@ -141,9 +132,10 @@ impl<'a> Lister<'a> {
             if function.address == kernel.address() || found.contains_key(&function.address) {
                 continue;
             }
-            let (bytes, address) =
-                self.code(function.address..function.address.saturating_add(function.size))?;
-            let symbol = function.symbol.unwrap_or_else(|| format!("function_at_{address:#x}"));
+            let address = function.address;
+            let bytes = self.object.code_in(&self.elf, address, function.size)?;
+            let symbol =
+                function.symbol.unwrap_or_else(|| format!("{}{address:#x}", Body::STRIPPED));
             let name = self.object.context.names.intern(&symbol);
             let body = self.body(name, function.size, disassembler.disassemble(bytes, address)?);
             pending.extend(self.callees(&body)?);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nexus_isa::Code;
+use nexus_isa::{Class, Code};
 use nexus_object::dwarf::FrameMap;
 
 use super::{Debug, Frame};
@@ -52,6 +52,9 @@ pub struct Instruction<'a> {
 }
 
 impl Body {
+    /// How the name of a function without a symbol starts.
+    pub(crate) const STRIPPED: &str = "function_at_";
+
     /// The demangled name. A function whose symbol was stripped is named after its address.
     pub fn name(&self) -> &str {
         self.name.demangled()
@@ -150,6 +153,20 @@ impl<'a> Instruction<'a> {
     #[inline]
     pub fn text(self) -> &'a str {
         self.decoded.text()
+    }
+
+    /// Its text up to the last operand, which for a branch is the displacement.
+    #[doc(hidden)]
+    pub fn text_before_target(self) -> &'a str {
+        let text = self.text();
+        text.rfind(' ').map_or(text, |space| &text[..=space])
+    }
+
+    /// The part of the GPU that it keeps busy, judged alone: a buffer access counts as global,
+    /// though [`Listing::explain`](crate::Listing::explain) may find that it goes to scratch.
+    #[inline]
+    pub fn class(self) -> Class {
+        self.decoded.operation().class()
     }
 
     /// Where it branches to, if it is a relative branch.

@@ -87,6 +87,7 @@ impl Listing {
 impl Input {
     /// As [`for_each_listing`](Self::for_each_listing), for only those of `kernels` in which
     /// `filter` takes something. Debug data is read only where it is needed.
+    #[doc(hidden)]
     pub fn grep<T: Send, E>(
         &self,
         kernels: &[Kernel],

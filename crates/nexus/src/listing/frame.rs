@@ -29,6 +29,7 @@ impl<'a> Frame<'a> {
 
     /// A small number that is equal for two frames of a body only if their whole chains are.
     #[inline]
+    #[doc(hidden)]
     pub fn id(self) -> usize {
         self.index as usize
     }
@@ -81,6 +82,7 @@ impl<'a> Frame<'a> {
 
     /// A key that is equal for the frames of a listing that are on one line of one file.
     #[inline]
+    #[doc(hidden)]
     pub fn line_key(self) -> u64 {
         u64::from(self.raw().file.unwrap_or(u32::MAX)) << 32 | u64::from(self.line())
     }

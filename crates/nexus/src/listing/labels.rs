@@ -20,6 +20,7 @@ impl Labels {
 
 impl Body {
     /// A label for each of its instructions that one of its branches goes to.
+    #[doc(hidden)]
     pub fn labels(&self) -> Labels {
         let mut targets: Vec<_> =
             self.code.iter().filter_map(|instruction| instruction.branch_target()).collect();

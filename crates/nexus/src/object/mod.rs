@@ -145,6 +145,26 @@ impl CodeObject {
         self.holder.container.stream.is_some() && Arc::ptr_eq(&self.holder, &other.holder)
     }
 
+    /// Splits `items` into runs for one thread each. A compressed bundle is read from front to
+    /// back, so its entries stay together.
+    pub(crate) fn runs<T>(items: &[T], object: impl Fn(&T) -> &Self) -> Vec<&[T]> {
+        let together = |a: &Self, b: &Self| std::ptr::eq(a, b) || a.shares_stream_with(b);
+        items.chunk_by(|a, b| together(object(a), object(b))).collect()
+    }
+
+    /// A function's code in this object's `elf`. An empty one need lie in no section.
+    pub(crate) fn code_in<'a>(
+        &self,
+        elf: &nexus_object::CodeObject<'a>,
+        address: u64,
+        size: u64,
+    ) -> Result<&'a [u8]> {
+        if size == 0 {
+            return Ok(&[]);
+        }
+        elf.bytes_at(address, size).map_err(|error| self.fault(&error))
+    }
+
     pub(crate) fn bytes(&self) -> Result<Bytes> {
         match self.holder.container.stream {
             Some(_) => Ok(self.image()?.bytes.clone()),

@@ -47,14 +47,13 @@ pub(super) fn all(kind: Kind, size: u64) -> Sizes {
 /// Sorts the bytes of an entry. The sizes add up to its length.
 pub(super) fn classify(bytes: &[u8]) -> Sizes {
     let length = bytes.len() as u64;
-    let mut sections: Vec<_> = match Format::of(bytes) {
+    let object = match Format::of(bytes) {
         Some(Format::Bitcode) => return all(Kind::Bitcode, length),
         Some(Format::Spirv) => return all(Kind::Spirv, length),
-        _ => nexus_object::CodeObject::parse(bytes)
-            .iter()
-            .flat_map(|object| object.sections())
-            .collect(),
+        _ => nexus_object::CodeObject::parse(bytes),
     };
+    let Ok(object) = object else { return all(Kind::Unknown, length) };
+    let mut sections: Vec<_> = object.sections().collect();
     if sections.is_empty() {
         return all(Kind::Unknown, length);
     }
@@ -68,7 +67,7 @@ pub(super) fn classify(bytes: &[u8]) -> Sizes {
         end = end.max(section.range.end);
     }
     let rest = length - sizes.iter().sum::<u64>();
-    let headers = header_bytes(bytes).min(rest);
+    let headers = object.header_bytes().min(rest);
     sizes[Kind::Headers as usize] += headers;
     sizes[Kind::Padding as usize] = rest - headers;
     sizes
@@ -86,11 +85,4 @@ fn kind(section: &Section) -> Kind {
         ".shstrtab" | ".dynamic" => Kind::Headers,
         _ => Kind::Data,
     }
-}
-
-/// The ELF header and its two tables, from `e_ehsize`, `e_phentsize`, `e_phnum`, `e_shentsize`
-/// and `e_shnum`.
-fn header_bytes(elf: &[u8]) -> u64 {
-    let field = |at: usize| u64::from(u16::from_le_bytes([elf[at], elf[at + 1]]));
-    field(52) + field(54) * field(56) + field(58) * field(60)
 }

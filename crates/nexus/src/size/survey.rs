@@ -104,8 +104,7 @@ impl Code {
         let mut kernels = Vec::new();
         let mut end = 0;
         for kernel in object.kernels()? {
-            let code =
-                elf.as_ref().and_then(|elf| elf.bytes_at(kernel.address(), kernel.size()).ok());
+            let code = elf.as_ref().and_then(|elf| kernel.code_in(elf).ok());
             let (range, code) = (kernel.code_range(), code.unwrap_or_default());
             let own_size = range.end.saturating_sub(range.start.max(end)).min(code.len() as u64);
             end = end.max(range.end);

@@ -75,13 +75,7 @@ pub(super) struct Executed {
 
 impl Executed {
     pub(super) fn read(input: &Input) -> Result<Self> {
-        let capture = input.capture().cloned().ok_or_else(|| {
-            let path = input.path().display();
-            Error::new(
-                ErrorKind::Usage,
-                format_args!("{path}: not a capture; `nexus run` makes one"),
-            )
-        })?;
+        let capture = input.as_capture()?.clone();
         let mut executed =
             Self { capture, objects: HashMap::default(), targets: HashSet::default() };
         for object in input.objects(&Selection::all()) {

@@ -11,6 +11,7 @@ use super::Text;
 /// Whether a source file is the one that was compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum SourceStatus {
     /// It has the checksum that the compiler recorded, or is embedded in the binary.
     Verified,

@@ -39,6 +39,14 @@ pub fn find_command(command: &OsStr) -> io::Result<PathBuf> {
     })
 }
 
+/// Whether this process does not ignore `signal`, as it does a hang-up under `nohup`.
+pub fn is_heeded(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+    ignored >> (signal - 1) & 1 == 0
+}
+
 /// Keeps the launcher alive through the signals that end its command.
 pub(super) struct Relay {
     signals: SignalsInfo<WithRawSiginfo>,
@@ -46,18 +54,14 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    /// Call this before the command starts. A signal that is ignored, as under `nohup`, is left
-    /// alone, since only then does the command inherit that.
+    /// Call this before the command starts. A signal that is ignored is left alone, since only
+    /// then does the command inherit that.
     pub fn install() -> io::Result<Self> {
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-        let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-        let is_heeded = |signal: &i32| ignored >> (signal - 1) & 1 == 0;
         // Under `ulimit -f`, a write that is too large is to fail rather than to kill.
-        let caught = RELAYED.into_iter().chain([SIGXFSZ]).filter(is_heeded);
+        let caught = RELAYED.into_iter().chain([SIGXFSZ]).filter(|&signal| is_heeded(signal));
         Ok(Self {
             signals: SignalsInfo::new(caught.chain([SIGCHLD]))?,
-            heeds_ctrl_c: is_heeded(&SIGINT),
+            heeds_ctrl_c: is_heeded(SIGINT),
         })
     }
 

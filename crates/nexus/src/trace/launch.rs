@@ -40,11 +40,9 @@ pub struct Traced {
     pub nothing_traced: Option<String>,
 }
 
-impl Traced {
-    /// The command's exit status as a shell gives it: 128 plus the signal, if one killed it.
-    pub fn exit_code(&self) -> u8 {
-        self.status.code().or(self.status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-    }
+/// An exit status as a shell gives it: 128 plus the signal, if one killed the command.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 impl Setup {

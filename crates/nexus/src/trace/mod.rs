@@ -6,7 +6,7 @@
 //! let mut setup = Setup::new("/usr/local/bin/nexus".into());
 //! setup.output = Some("result.json".into());
 //! let traced = setup.run(&["./app".into()], &nexus::Options::from_env())?;
-//! println!("exit status {}", traced.exit_code());
+//! println!("exit status {}", traced.status);
 //! # Ok::<(), nexus::Error>(())
 //! ```
 
@@ -21,8 +21,9 @@ mod watch;
 
 use std::path::PathBuf;
 
+pub use child::is_heeded;
 pub use doctor::{Check, Verdict, check_setup};
-pub use launch::Traced;
+pub use launch::{Traced, exit_code};
 pub(crate) use runtime::known_fault;
 // What the `nexus` executable needs to play its part for the agent and for `doctor`. No promise.
 #[doc(hidden)]

@@ -66,14 +66,9 @@ fn write_body(out: &mut String, body: &Body, function: &FunctionAnalysis) -> fmt
             let target = instruction.branch_target();
             match target.and_then(|to| blocks.binary_search_by_key(&to, |block| block.address).ok())
             {
-                // A branch's displacement is its last operand.
                 Some(to) => {
-                    let mnemonic = text.rsplit_once(' ').map_or(text, |(start, _)| start);
-                    writeln!(
-                        out,
-                        " {bars}   {mnemonic} {}",
-                        paint(style::LABEL, format!("block {to}"))
-                    )?;
+                    let block = paint(style::LABEL, format!("block {to}"));
+                    writeln!(out, " {bars}   {}{block}", instruction.text_before_target())?;
                 }
                 None => writeln!(out, " {bars}   {text}")?,
             }

@@ -63,12 +63,14 @@ fn write_rest(out: &mut impl Write, rest: usize, what: &str, gap: &str) -> io::R
 }
 
 /// How much worse each metric got, and then how much better; for an added kernel, from nothing.
-fn gravity(kernel: &KernelDiff) -> [[u64; Metric::ALL.len()]; 2] {
+fn gravity(kernel: &KernelDiff) -> [Vec<u64>; 2] {
     let value = |metric: Metric, side: &Option<Side>| {
         side.as_ref().and_then(|side| metric.of(side)).unwrap_or(0)
     };
-    let losses =
-        |from, to| Metric::ALL.map(|metric| metric.loss(value(metric, from), value(metric, to)));
+    let losses = |from, to| {
+        let loss = |&metric: &Metric| metric.loss(value(metric, from), value(metric, to));
+        Metric::ALL.iter().map(loss).collect()
+    };
     [losses(&kernel.old, &kernel.new), losses(&kernel.new, &kernel.old)]
 }
 
@@ -99,7 +101,7 @@ fn label(metric: Metric) -> &'static str {
 fn figures(side: &Side) -> String {
     let figure =
         |metric: Metric| Some(format!("{} {}", label(metric), metric.of(side).filter(|&n| n > 0)?));
-    Metric::ALL.into_iter().filter_map(figure).collect::<Vec<_>>().join(", ")
+    Metric::ALL.iter().copied().filter_map(figure).collect::<Vec<_>>().join(", ")
 }
 
 fn write_change(
@@ -121,7 +123,7 @@ fn write_change(
     };
     remark.map_or(Ok(()), |remark| writeln!(out, "  {}", paint(style::FAINT, remark)))?;
     let mut lines = Vec::new();
-    let moved = Metric::ALL.into_iter().filter_map(|metric| {
+    let moved = Metric::ALL.iter().copied().filter_map(|metric| {
         let (before, after) =
             metric.of(old).zip(metric.of(new)).filter(|(before, after)| before != after)?;
         let look = if metric.loss(before, after) > 0 { style::BAD } else { style::GOOD };
@@ -156,7 +158,7 @@ fn loop_change((old, new): (Option<&LoopSummary>, Option<&LoopSummary>)) -> Opti
 
 /// Such as `120 → 131: vector +7, scratch +4`.
 fn mix_change(old: &Mix, new: &Mix) -> Option<String> {
-    let moved = Class::ALL.into_iter().filter_map(|class| {
+    let moved = Class::ALL.iter().copied().filter_map(|class| {
         let step = i64::from(new.count(class)) - i64::from(old.count(class));
         (step != 0).then(|| format!("{} {step:+}", class_name(class)))
     });

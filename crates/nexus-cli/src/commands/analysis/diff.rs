@@ -81,8 +81,9 @@ impl Diff {
         diff.notes.iter().for_each(terminal::warning);
         let judgement = gate.map(|gate| gate.judge(&diff));
         let mut outcome = Outcome::default();
-        let options =
-            AssemblyOptions { ignore_registers: self.ignore_registers, context: self.context };
+        let options = AssemblyOptions::default()
+            .ignoring_registers(self.ignore_registers)
+            .with_context(self.context);
         let wanted = self.assembly || self.ignore_registers || self.kernel.is_some();
         let mut assembly =
             |kernel: &KernelDiff| outcome.keep(wanted.then(|| kernel.assembly(options))??);

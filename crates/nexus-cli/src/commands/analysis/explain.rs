@@ -1,16 +1,16 @@
 //! `nexus explain`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use nexus::analysis::ExplanationRecord;
+use nexus::records::ExplanationRecord;
 use nexus::{Body, Detail, Listing};
 
 use super::{annotated, screen};
 use crate::args::{Pick, Scope, SourceArgs};
-use crate::json::{self, Document};
+use crate::json;
 use crate::outcome::Outcome;
+use crate::printer::Printer;
 use crate::terminal;
 
 /// Explain a kernel's occupancy, spills, loops and register pressure
@@ -53,25 +53,12 @@ impl Explain {
         let kernels = self.pick.kernels(&input, &self.scope)?;
         let render = |listing: Listing| self.render(&listing);
         let mut outcome = Outcome::default();
-        let mut out = terminal::stdout();
-        if self.json {
-            let mut document = Document::begin(out, &input)?;
-            input.for_each_listing(&kernels, Detail::Source, render, |_, record| {
-                outcome.keep(record.flatten()).map_or(Ok(()), |record| document.kernel(&record))
-            })?;
-            document.end()?;
-        } else {
-            let mut gap: &[u8] = b"";
-            input.for_each_listing(&kernels, Detail::Source, render, |_, text| {
-                let Some(text) = outcome.keep(text.flatten()) else { return Ok(()) };
-                out.write_all(std::mem::replace(
-                    &mut gap,
-                    if self.findings { b"" } else { b"\n" },
-                ))?;
-                out.write_all(&text)
-            })?;
-            out.flush()?;
-        }
+        let gap = if self.findings { "" } else { "\n" };
+        let mut printer = Printer::begin(terminal::stdout(), &input, self.json, gap)?;
+        input.for_each_listing(&kernels, Detail::Source, render, |_, rendered| {
+            printer.kernel(outcome.keep(rendered.flatten()))
+        })?;
+        printer.end()?;
         Ok(outcome.finish(&input, !kernels.is_empty()))
     }
 

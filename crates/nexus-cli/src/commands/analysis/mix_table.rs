@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
 use anstyle::Style;
-use nexus::analysis::{AccessKind, Class, Explanation, FunctionAnalysis, LoopSummary, Mix};
+use nexus::analysis::{Class, Explanation, FunctionAnalysis, LoopSummary, Mix};
 
 use super::words::{class_name, place, source};
 use crate::terminal::{Table, count, paint, style};
@@ -61,7 +61,7 @@ impl MixTable {
     fn new(explanation: &Explanation) -> Self {
         let functions = || std::iter::once(&explanation.own).chain(&explanation.functions);
         let occurs = |&class: &Class| functions().any(|function| function.mix.count(class) > 0);
-        let classes: Vec<_> = Class::ALL.into_iter().filter(occurs).collect();
+        let classes: Vec<_> = Class::ALL.iter().copied().filter(occurs).collect();
         let mut table = Table::new(&format!("<>{}<", ">".repeat(classes.len())));
         let names = classes.iter().map(|&class| class_name(class));
         table.heading(["instructions", "all"].into_iter().chain(names));
@@ -101,14 +101,10 @@ fn write_accesses(out: &mut String, mix: &Mix) -> fmt::Result {
     let mut gap = "\n";
     for accesses in by_class.filter(|accesses| accesses[0].class != Class::ScalarMemory) {
         let kinds = accesses.chunk_by(|a, b| a.kind == b.kind).map(|accesses| {
-            let kind = match accesses[0].kind {
-                AccessKind::Load => "loads",
-                AccessKind::Store => "stores",
-                AccessKind::Atomic => "atomics",
-            };
+            let kind = accesses[0].kind.name();
             let widths =
                 accesses.iter().rev().map(|width| format!("{} × {} B", width.count, width.bytes));
-            format!("{kind} {}", widths.collect::<Vec<_>>().join(", "))
+            format!("{kind}s {}", widths.collect::<Vec<_>>().join(", "))
         });
         let (gap, class) =
             (std::mem::take(&mut gap), paint(style::FAINT, class_name(accesses[0].class)));

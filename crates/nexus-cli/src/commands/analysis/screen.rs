@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use nexus::analysis::{
-    AgprFile, Approximation, Explanation, Finding, FunctionAnalysis, LaunchOccupancy, WorkgroupSize,
+    AgprFile, Explanation, Finding, FunctionAnalysis, LaunchOccupancy, WorkgroupSize,
 };
 use nexus::{Kernel, Listing, SourceStatus};
 
@@ -159,15 +159,7 @@ fn write_peaks(out: &mut String, function: &FunctionAnalysis) -> fmt::Result {
     }
     write!(out, "{table}")?;
     for approximation in &function.approximations {
-        let reason = match approximation {
-            Approximation::Calls => "without the registers of called functions",
-            Approximation::IndexedRegisters => {
-                "approximate: some registers are indexed at run time"
-            }
-            Approximation::HighVgprs => "too low: VGPRs above 255 are not told from those below",
-            Approximation::UnknownInstructions => "approximate: some words are not instructions",
-        };
-        row(out, "", paint(style::FAINT, reason))?;
+        row(out, "", paint(style::FAINT, approximation.caveat()))?;
     }
     Ok(())
 }

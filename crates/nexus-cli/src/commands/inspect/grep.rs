@@ -10,8 +10,9 @@ use regex::RegexBuilder;
 
 use super::assembly::{clipped, file_label};
 use crate::args::{Scope, SourceArgs};
-use crate::json::{self, Document};
+use crate::json;
 use crate::outcome::Outcome;
+use crate::printer::Printer;
 use crate::terminal::{self, paint, style};
 
 const NAME_WIDTH: usize = 60;
@@ -62,21 +63,11 @@ impl Grep {
             false => self.text(&listing, &filter),
         };
 
-        let (mut outcome, mut matched) = (Outcome::default(), false);
-        let mut keep = |found| outcome.keep(found).inspect(|_: &Vec<u8>| matched = true);
-        let mut out = terminal::stdout();
-        if self.json {
-            let mut document = Document::begin(out, &input)?;
-            input.grep(&kernels, &filter, detail, render, |found| {
-                keep(found).map_or(Ok(()), |r| document.kernel(&r))
-            })?;
-            document.end()?;
-        } else {
-            input.grep(&kernels, &filter, detail, render, |found| {
-                out.write_all(&keep(found).unwrap_or_default())
-            })?;
-            out.flush()?;
-        }
+        let mut outcome = Outcome::default();
+        let mut printer = Printer::begin(terminal::stdout(), &input, self.json, "")?;
+        input
+            .grep(&kernels, &filter, detail, render, |found| printer.kernel(outcome.keep(found)))?;
+        let matched = printer.end()?;
         if kernels.is_empty() {
             self.scope.explain_no_match(&input, None);
         }

@@ -75,8 +75,8 @@ fn status_style(source: &SourceFile) -> Style {
     match source.status() {
         SourceStatus::Verified => style::GOOD,
         SourceStatus::Unverified if source.warning().is_none() => style::PLAIN,
-        SourceStatus::Unverified | SourceStatus::Missing => style::WARNING,
         SourceStatus::Stale => style::BAD,
+        _ => style::WARNING,
     }
 }
 

@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use super::heading;
 use crate::args::{Pick, Scope, SourceArgs};
-use crate::json::{self, Document};
+use crate::json;
 use crate::outcome::Outcome;
+use crate::printer::Printer;
 use crate::terminal::{self, Table, paint, style};
 
 /// Show kernels' metadata, descriptors and arguments, and where they are defined
@@ -39,20 +40,16 @@ impl Meta {
         let input = self.scope.open(&self.input, &self.sources)?;
         self.pick.all |= self.pick.kernel.is_none();
         let kernels = self.pick.kernels(&input, &self.scope)?;
-        let mut out = terminal::stdout();
-        if self.json {
-            let mut document = Document::begin(out, &input)?;
-            kernels.iter().try_for_each(|kernel| {
-                document.kernel(&json::to_bytes(&MetaRecord::new(kernel)))
-            })?;
-            document.end()?;
-        } else {
-            for (index, kernel) in kernels.iter().enumerate() {
-                out.write_all(if index > 0 { b"\n" } else { b"" })?;
-                write_kernel(&mut out, kernel)?;
+        let mut printer = Printer::begin(terminal::stdout(), &input, self.json, "\n")?;
+        for kernel in &kernels {
+            let mut rendered = Vec::new();
+            match self.json {
+                true => rendered = json::to_bytes(&MetaRecord::new(kernel)),
+                false => write_kernel(&mut rendered, kernel)?,
             }
-            out.flush()?;
+            printer.kernel(Some(rendered))?;
         }
+        printer.end()?;
         Ok(Outcome::default().finish(&input, !kernels.is_empty()))
     }
 }

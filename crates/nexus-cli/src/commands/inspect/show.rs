@@ -1,6 +1,5 @@
 //! `nexus show`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,8 +9,9 @@ use regex::Regex;
 
 use super::assembly::{self, Layout};
 use crate::args::{Pick, Scope, SourceArgs};
-use crate::json::{self, Document};
+use crate::json;
 use crate::outcome::Outcome;
+use crate::printer::Printer;
 use crate::terminal;
 
 /// Show a kernel's assembly with its source
@@ -70,27 +70,15 @@ impl Show {
             })
         };
 
-        let (mut outcome, mut shown) = (Outcome::default(), 0);
-        let mut out = terminal::stdout();
-        if self.json {
-            let mut document = Document::begin(out, &input)?;
-            input.for_each_listing(&kernels, detail, render, |_, record| {
-                let record = outcome.keep(record).flatten().inspect(|_| shown += 1);
-                record.map_or(Ok(()), |record| document.kernel(&record))
-            })?;
-            document.end()?;
-        } else {
-            input.for_each_listing(&kernels, detail, render, |_, text| {
-                let Some(text) = outcome.keep(text).flatten() else { return Ok(()) };
-                out.write_all(if shown > 0 { b"\n" } else { b"" })?;
-                shown += 1;
-                out.write_all(&text)
-            })?;
-            out.flush()?;
-        }
-        if shown == 0 && !kernels.is_empty() && !filter.is_empty() {
+        let mut outcome = Outcome::default();
+        let mut printer = Printer::begin(terminal::stdout(), &input, self.json, "\n")?;
+        input.for_each_listing(&kernels, detail, render, |_, rendered| {
+            printer.kernel(outcome.keep(rendered).flatten())
+        })?;
+        let shown = printer.end()?;
+        if !shown && !kernels.is_empty() && !filter.is_empty() {
             terminal::note("no instruction matches");
         }
-        Ok(outcome.finish(&input, shown > 0))
+        Ok(outcome.finish(&input, shown))
     }
 }

@@ -64,7 +64,7 @@ impl Run {
         }
         let problems = traced.input.iter().flat_map(Input::problems);
         traced.faults.iter().cloned().chain(problems).take(MOST_FAULTS).for_each(terminal::error);
-        Ok(traced.exit_code().into())
+        Ok(nexus::trace::exit_code(traced.status).into())
     }
 }
 

@@ -23,7 +23,7 @@ pub struct SetupArgs {
     #[arg(long)]
     timing: bool,
     /// Keep source files out of the capture
-    #[arg(long)]
+    #[arg(long, alias = "no-source")]
     no_sources: bool,
     /// Stop recording in a process that has recorded this much [default: 8G]
     #[arg(long, value_name = "SIZE", value_parser = trace::parse_size)]

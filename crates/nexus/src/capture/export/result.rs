@@ -138,7 +138,7 @@ fn headings(kernels: &[Kernel], keys: &mut Keys) -> HashMap<(String, u64), Headi
 
 fn code_hash(kernel: &Kernel) -> Option<u128> {
     let bytes = kernel.object().bytes().ok()?;
-    kernel.object().parse(&bytes).ok()?.bytes_at(kernel.address(), kernel.size()).ok().map(xxh3_128)
+    kernel.code_in(&kernel.object().parse(&bytes).ok()?).ok().map(xxh3_128)
 }
 
 fn render(heading: &Heading, body: Option<&Body>) -> String {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anstyle::Style;
+use nexus::analysis::Class;
 use nexus::{Body, Instruction, Labels};
 
 use crate::terminal::style;
@@ -34,13 +35,12 @@ impl<'a> Ink<'a> {
     #[inline]
     pub fn instruction(&mut self, instruction: Instruction) {
         self.address(instruction.address());
-        let text = instruction.text();
         let label = instruction.branch_target().and_then(|target| self.labels.at(target));
-        // A branch's displacement is its last operand.
-        let shown = label.and_then(|_| text.rfind(' ')).map_or(text, |space| &text[..=space]);
+        let shown =
+            if label.is_some() { instruction.text_before_target() } else { instruction.text() };
         if self.coloured {
             let (mnemonic, operands) = shown.split_at(shown.find(' ').unwrap_or(shown.len()));
-            self.styled(mnemonic_style(mnemonic), mnemonic);
+            self.styled(class_style(instruction.class()), mnemonic);
             self.out.extend_from_slice(operands.as_bytes());
         } else {
             self.out.extend_from_slice(shown.as_bytes());
@@ -111,20 +111,13 @@ fn encoding(bytes: &[u8]) -> String {
     bytes.chunks(4).map(word).fold(";".to_owned(), |text, word| text + &word)
 }
 
-fn mnemonic_style(mnemonic: &str) -> Style {
-    let starts_with =
-        |prefixes: &[&str]| prefixes.iter().any(|prefix| mnemonic.starts_with(prefix));
-    if starts_with(&["v_mfma", "v_smfmac", "v_wmma", "v_swmmac"]) {
-        style::MATRIX
-    } else if starts_with(&["scratch_", ".long", ".byte"]) {
-        style::BAD
-    } else if starts_with(&["global_", "flat_", "buffer_", "ds_", "s_load", "s_buffer", "image_"]) {
-        style::MEMORY
-    } else if starts_with(&["s_branch", "s_cbranch", "s_swappc", "s_setpc", "s_endpgm"]) {
-        style::LABEL
-    } else if starts_with(&["s_wait", "s_nop", "s_delay", "s_barrier"]) {
-        style::FAINT
-    } else {
-        style::PLAIN
+fn class_style(class: Class) -> Style {
+    match class {
+        Class::Matrix => style::MATRIX,
+        Class::Scratch | Class::Unknown => style::BAD,
+        Class::Branch => style::LABEL,
+        Class::Wait => style::FAINT,
+        _ if class.is_memory() => style::MEMORY,
+        _ => style::PLAIN,
     }
 }
