@@ -85,4 +85,11 @@ impl Instruction<'_> {
         let position = if self.text().starts_with("scratch_load") { 2 } else { 1 };
         operands.filter(|word| !word.is_empty()).nth(position) != Some("off")
     }
+
+    /// For a scratch access: its offset in private memory, unless a register adds to it.
+    pub fn fixed_offset(self) -> Option<i64> {
+        let mut words = self.text().rsplit_once(", ")?.1.split(' ');
+        words.next().filter(|&base| matches!(base, "0" | "off") && !self.has_lane_address())?;
+        words.find_map(|word| word.strip_prefix("offset:")).map_or(Some(0), integer)
+    }
 }

@@ -1,7 +1,6 @@
 //! Runs a command under `nexus run`, far from the protocol's streams.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;

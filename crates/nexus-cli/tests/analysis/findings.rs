@@ -58,6 +58,33 @@ fn the_evidence_for_spills_is_what_the_compiler_calls_spills() {
     }
 }
 
+/// The addresses are computed before the loop, where the compiler gives them no line.
+#[test]
+fn spills_of_hoisted_values_get_the_line_that_needs_them() {
+    let source = nexus_testkit::source(
+        "hoisted.hip",
+        "#define LANE __builtin_amdgcn_workitem_id_x()
+         __global__ void k(const float *in, float *out, int n) {
+           float sums[100] = {};
+           for (int i = 0; i < n; i++) {
+             __builtin_amdgcn_s_barrier();
+             _Pragma(\"unroll\")
+             for (int j = 0; j < 100; j++) sums[j] += ((const volatile float *)in)[j * n + LANE];
+           }
+           for (int j = 0; j < 100; j++) out[j] = sums[j];
+         }",
+    );
+    for target in ["gfx906", "gfx1100"] {
+        let build = Build::device(Llvm::V19, &source).targets([target]);
+        let kernels =
+            nexus!["explain", build.flags(["-gline-tables-only"]).code_object()].kernels();
+        let spills = items(&kernels[0]["findings"]).iter().find(|found| found["kind"] == "spills");
+        let sites = items(&spills.unwrap()["sites"]);
+        assert!(sites.iter().all(|site| !site["location"].is_null()), "{target}");
+        assert_eq!(sites[0]["location"]["line"], 7, "{target}");
+    }
+}
+
 #[test]
 fn findings_are_ordered_by_weight_and_a_loop_adds_weight() {
     let source = nexus_testkit::source(

@@ -199,7 +199,7 @@ fn flat(kernel: &Kernel, structures: &[Structure]) -> Option<Finding> {
 
 fn narrow_loads(structures: &[Structure]) -> Option<Finding> {
     const HINT: &str = "one load can bring up to 16 bytes for each lane, if they are adjacent";
-    let loads = Evidence::gather(structures, |_, Structure { body, flow, classes }| {
+    let loads = Evidence::gather(structures, |_, Structure { body, flow, classes, .. }| {
         let is_narrow = |&index: &usize| {
             let access = body.code.at(index).operation().access();
             matches!(classes[index], Class::Global | Class::Flat | Class::Lds)

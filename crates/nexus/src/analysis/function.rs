@@ -143,7 +143,7 @@ fn peak(structure: &Structure, live: &[Live], kind: impl Fn(&Live) -> u16) -> Op
 }
 
 fn lines(structure: &Structure, live: &[Live]) -> Vec<LineSummary> {
-    let Structure { body, flow, classes } = structure;
+    let Structure { body, flow, classes, .. } = structure;
     let mut lines: Vec<LineSummary> = Vec::new();
     let mut by_key = HashMap::default();
     for block in flow.blocks.iter().filter(|_| body.has_lines()) {

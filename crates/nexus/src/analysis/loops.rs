@@ -1,5 +1,8 @@
 //! A function's loops, each with its source line and its mix.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use super::location::exact_frame;
@@ -26,11 +29,14 @@ pub(crate) struct Structure<'a> {
     pub body: &'a Body,
     pub flow: ControlFlow,
     pub classes: Vec<Class>,
+    /// The offset and the index of each load from a fixed place in scratch memory.
+    pub reloads: OnceCell<BTreeSet<(i64, usize)>>,
 }
 
 impl<'a> Structure<'a> {
     pub(super) fn new(body: &'a Body, has_scratch_buffer: bool) -> Self {
-        Self { body, flow: body.control_flow(), classes: body.code.classes(has_scratch_buffer) }
+        let classes = body.code.classes(has_scratch_buffer);
+        Self { body, flow: body.control_flow(), classes, reloads: OnceCell::new() }
     }
 
     /// The mix of the whole function, and its loops.

@@ -26,7 +26,7 @@ pub struct Site {
     /// Their distinct mnemonics.
     pub mnemonics: Vec<String>,
     /// How many of them have no line of their own, as spill code often has not, and took this one
-    /// from a neighbour in their block or from the call around them.
+    /// from a neighbour in their block, from their reload, or from the call around them.
     pub inferred: usize,
     /// Their addresses.
     pub addresses: Vec<u64>,
