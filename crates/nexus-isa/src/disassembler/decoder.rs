@@ -6,7 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, OnceLock, RwLock};
 use foldhash::HashSet;
 
 use super::libraries::{Libraries, Library};
-use super::memo::Memo;
+use super::memo::{Memo, short_key};
 use super::pool::Pool;
 use super::seeds::Seeds;
 use super::sizes::Formats;
@@ -193,14 +193,21 @@ impl Disassembler {
     fn distinct_unknown<'a>(&self, walks: &'a [Walk], round: usize) -> Vec<(Window, &'a [u8])> {
         // Most gaps are repeats; a quarter is room enough to seldom grow.
         let gaps: usize = walks.iter().map(|walk| walk.gaps.len()).sum();
-        let mut seen = HashSet::with_capacity_and_hasher(gaps / 4, Default::default());
-        let places = walks.iter().flat_map(|walk| walk.unknown(round));
-        let keyed = places.map(|rest| {
+        let mut seen_short = HashSet::with_capacity_and_hasher(gaps / 4, Default::default());
+        let (mut seen, mut distinct) = (HashSet::default(), Vec::new());
+        for rest in walks.iter().flat_map(|walk| walk.unknown(round)) {
             // After the first round, what is left may depend on all of its window.
             let extent = if round == 0 { self.formats.size(rest) } else { rest.len() };
-            (Window::new(&rest[..extent.min(rest.len())]), rest)
-        });
-        keyed.filter(|&(key, _)| seen.insert(key)).collect()
+            let key = || Window::new(&rest[..extent.min(rest.len())]);
+            let is_new = match short_key(rest, extent).filter(|_| round == 0) {
+                Some(short) => seen_short.insert(short),
+                None => seen.insert(key()),
+            };
+            if is_new {
+                distinct.push((key(), rest));
+            }
+        }
+        distinct
     }
 
     fn widened(&self, mut decoded: Decoded) -> Decoded {

@@ -27,9 +27,11 @@ impl Found {
     }
 }
 
+/// The first `size` bytes as a number, if they are there and fit.
 #[inline]
-fn short_key(head: u64, size: usize) -> u64 {
-    if size == 4 { head & 0xffff_ffff } else { head }
+pub(super) fn short_key(bytes: &[u8], size: usize) -> Option<u64> {
+    let mask = if size == 4 { 0xffff_ffff } else { u64::MAX };
+    (size <= bytes.len().min(8)).then(|| head(bytes) & mask)
 }
 
 impl Memo {
@@ -40,8 +42,8 @@ impl Memo {
     #[inline(always)]
     pub fn find(&self, bytes: &[u8]) -> Option<Found> {
         let size = self.formats.size(bytes);
-        if size <= bytes.len().min(8)
-            && let Some(&entry) = self.short.get(&short_key(head(bytes), size))
+        if let Some(key) = short_key(bytes, size)
+            && let Some(&entry) = self.short.get(&key)
         {
             return Some(Found { entry, size: size as u8 });
         }
@@ -66,8 +68,8 @@ impl Memo {
         let predicted = !decoded.is_data() && self.formats.size(bytes) == usize::from(size);
         let key = if predicted { decoded.window } else { window };
         let add = || Entry::add(decoded, table);
-        if predicted && size <= 8 {
-            self.short.entry(short_key(head(bytes), size.into())).or_insert_with(add);
+        if predicted && let Some(short) = short_key(bytes, size.into()) {
+            self.short.entry(short).or_insert_with(add);
         } else {
             self.other.entry(key).or_insert_with(|| Found { entry: add(), size });
         }
