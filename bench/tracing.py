@@ -69,22 +69,34 @@ def in_turns(rounds: int, *measures: Callable[[], float]) -> list[float]:
 
 
 def launch_loop(rig: Rig) -> Iterator[Row]:
-    launches = 200_000
+    launches, rounds = 100_000, 61
     counter = rig.build("counter.so", "cc", "-O2", "-shared", "-fPIC", PROGRAMS / "counter.c")
     counting = {**rig.untraced, "HSA_TOOLS_LIB": str(counter)}
     timing = {**rig.traced, "NEXUS_TIMING": "1"}
 
-    def rate(app: Path, env: Mapping[str, str]) -> Callable[[], float]:
-        return lambda: rig.printed_number([app, "rate", str(launches)], env)
-
     for release, app in rig.apps.items():
-        tools = (rig.untraced, counting, timing, rig.traced)
-        untraced, counted, timed, traced = in_turns(41, *(rate(app, env) for env in tools))
-        check(rig.dispatches() == launches + 1000, "the launch loop's count")
-        peer = f"counting tool: {counted:,.0f}/s; untraced: {untraced:,.0f}/s"
-        work, ratio = f"Launch loop, ROCm {release}", traced / counted
-        yield Row(work, f"{traced:,.0f}/s", peer, f"{ratio:.2f}×", "0.9×", ratio >= 0.9)
-        yield Row("The same with --timing", f"{timed:,.0f}/s", peer, f"{timed / counted:.2f}×")
+        command: Command = [app, "rate", str(launches)]
+        tools = {
+            f"Launch loop, ROCm {release}": rig.traced,
+            "The same with --timing": timing,
+            "The same untraced": rig.untraced,
+            "The counting tool against itself, which shows the noise": counting,
+        }
+        for work, env in tools.items():
+            # The machine's speed drifts by more than the difference, so each run has its own peer.
+            pairs = []
+            for turn in range(rounds):
+                step = 1 if turn % 2 else -1
+                rates = [rig.printed_number(command, each) for each in (env, counting)[::step]]
+                pairs.append(rates[::step])
+            ours, theirs = (statistics.median(column) for column in zip(*pairs, strict=True))
+            ratio = statistics.median(ours / theirs for ours, theirs in pairs)
+            cells = (work, f"{ours:,.0f}/s", f"counting tool: {theirs:,.0f}/s", f"{ratio:.2f}×")
+            if env is rig.traced:
+                check(rig.dispatches() == launches + 1000, "the launch loop's count")
+                yield Row(*cells, "0.9×", ratio >= 0.9)
+            else:
+                yield Row(*cells, "")
 
 
 def repeat_dispatch(rig: Rig) -> Iterator[Row]:
