@@ -39,12 +39,12 @@ pub fn find_command(command: &OsStr) -> io::Result<PathBuf> {
     })
 }
 
-/// Whether this process does not ignore `signal`, as it does a hang-up under `nohup`.
-pub fn is_heeded(signal: i32) -> bool {
+/// A test for the signals that this process does not ignore, as it does a hang-up under `nohup`.
+pub fn heeded_signals() -> impl Fn(i32) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    ignored >> (signal - 1) & 1 == 0
+    move |signal| ignored >> (signal - 1) & 1 == 0
 }
 
 /// Keeps the launcher alive through the signals that end its command.
@@ -57,6 +57,7 @@ impl Relay {
     /// Call this before the command starts. A signal that is ignored is left alone, since only
     /// then does the command inherit that.
     pub fn install() -> io::Result<Self> {
+        let is_heeded = heeded_signals();
         // Under `ulimit -f`, a write that is too large is to fail rather than to kill.
         let caught = RELAYED.into_iter().chain([SIGXFSZ]).filter(|&signal| is_heeded(signal));
         Ok(Self {

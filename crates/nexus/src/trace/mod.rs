@@ -21,19 +21,13 @@ mod watch;
 
 use std::path::PathBuf;
 
-pub use child::is_heeded;
-pub use doctor::{Check, Verdict, check_setup};
+pub use child::{find_command, heeded_signals};
+pub use doctor::{Check, PROBE_COMMAND, Verdict, check_setup};
 pub use launch::{Traced, exit_code};
+pub use nexus_agent::{ANALYSER_COMMAND, parse_size};
+pub use probe::probe_runtime;
 pub(crate) use runtime::known_fault;
-// What the `nexus` executable needs to play its part for the agent and for `doctor`. No promise.
-#[doc(hidden)]
-pub use {
-    child::find_command,
-    doctor::PROBE_COMMAND,
-    nexus_agent::{ANALYSER_COMMAND, parse_size},
-    probe::probe_runtime,
-    watch::watch,
-};
+pub use watch::watch;
 
 /// How to trace. Whatever is left unset comes from the environment, or takes its default.
 #[derive(Clone, Debug, Default)]
