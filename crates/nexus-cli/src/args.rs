@@ -45,6 +45,11 @@ impl Scope {
         selection
     }
 
+    /// The selection, narrowed to a kernel's name if one was given.
+    pub fn named(&self, name: Option<&str>) -> Selection {
+        name.into_iter().fold(self.selection(), Selection::named)
+    }
+
     /// Opens an input, and says what the reader of a capture should know. The input is never
     /// dropped: freeing 100,000 kernels just before the process ends only costs time.
     pub fn open(&self, path: &Path, sources: &SourceArgs) -> anyhow::Result<ManuallyDrop<Input>> {
@@ -150,7 +155,7 @@ impl Pick {
     /// The chosen kernels. If there are none, that has been said; several are an error that
     /// lists them, unless all were asked for.
     pub fn kernels(&self, input: &Input, scope: &Scope) -> anyhow::Result<Vec<Kernel>> {
-        let selection = self.kernel.iter().fold(scope.selection(), Selection::named);
+        let selection = scope.named(self.kernel.as_deref());
         let kernels = input.kernels(&selection);
         match (self.pick, kernels.len()) {
             (_, 0) => scope.explain_no_match(input, self.kernel.as_deref()),

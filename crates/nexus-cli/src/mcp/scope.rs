@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, bail};
-use nexus::{Input, Kernel, Selection};
+use nexus::{Input, Kernel};
 use regex::Regex;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -45,7 +45,7 @@ impl Scope {
             object: self.object.clone(),
             ..Default::default()
         };
-        Ok(input.kernels(&self.kernel.iter().fold(scope.selection(), Selection::named)))
+        Ok(input.kernels(&scope.named(self.kernel.as_deref())))
     }
 
     /// The one kernel that is meant: the only match, or the `pick`th.

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 pub use comparison::write_diff;
-use nexus::{Detail, Listing, Selection};
+use nexus::{Detail, Listing};
 
 use crate::args::{Scope, SourceArgs};
 use crate::outcome::Outcome;
@@ -63,8 +63,7 @@ impl Report {
     fn run(self) -> anyhow::Result<ExitCode> {
         refuse_to_replace(&self.input, &self.output)?;
         let input = self.scope.open(&self.input, &self.sources)?;
-        let kernels =
-            input.kernels(&self.kernel.iter().fold(self.scope.selection(), Selection::named));
+        let kernels = input.kernels(&self.scope.named(self.kernel.as_deref()));
         let mut outcome = Outcome::default();
         if kernels.is_empty() {
             self.scope.explain_no_match(&input, self.kernel.as_deref());

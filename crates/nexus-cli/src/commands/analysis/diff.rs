@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use nexus::diff::{self, AssemblyDiff, AssemblyOptions, Gate, Judgement, KernelDiff, Verdict};
-use nexus::{Input, Kernel, Selection, Target};
+use nexus::{Input, Kernel, Target};
 use serde::Serialize;
 
 use super::changes;
@@ -116,8 +116,7 @@ impl Diff {
 
     fn select(&mut self, input: &Input, target: Option<Target>) -> Vec<Kernel> {
         self.scope.target = target;
-        let kernels =
-            input.kernels(&self.kernel.iter().fold(self.scope.selection(), Selection::named));
+        let kernels = input.kernels(&self.scope.named(self.kernel.as_deref()));
         if kernels.is_empty() {
             self.scope.explain_no_match(input, self.kernel.as_deref());
         }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use nexus::records::{KernelRecord, ObjectRecord};
-use nexus::{CodeObject, Format, Input, Kernel, Selection, SortKey};
+use nexus::{CodeObject, Format, Input, Kernel, SortKey};
 use rayon::prelude::*;
 
 use super::rows::Rows;
@@ -59,7 +59,7 @@ pub struct Ls {
 impl Ls {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         let input = self.scope.open(&self.input, &SourceArgs::default())?;
-        let selection = self.kernel.iter().fold(self.scope.selection(), Selection::named);
+        let selection = self.scope.named(self.kernel.as_deref());
         let mut kernels = input.kernels(&selection);
         let by_default = input.capture().map(|_| [SortKey::Dispatches, SortKey::Time]);
         for key in by_default.into_iter().flatten().chain(self.sort) {
